@@ -1,0 +1,60 @@
+"""Settings are declared once, as dataclass fields, for the commands, Python and manifests."""
+
+import math
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, get_args
+
+from igmc.errors import IgmcError
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    choices: tuple[str, ...] = (),
+    within: tuple[float, float] = (-math.inf, math.inf),
+    metavar: str | None = None,
+) -> Any:
+    """A field that also describes its flag. `within` includes both ends."""
+    metadata = {"help": help, "choices": choices, "within": within, "metavar": metavar}
+    return field(default=default, metadata=metadata)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checks each field against its declaration, and makes NumPy numbers plain for JSON."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            kinds = get_args(declared.type) or (declared.type,)
+            if not declared.metadata or (value is None and type(None) in kinds):
+                continue
+            name, choices = flag(declared.name), declared.metadata["choices"]
+            if choices and value not in choices:
+                raise IgmcError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+            if kinds[0] in (int, float) and str not in kinds:
+                low, high = declared.metadata["within"]
+                whole = kinds[0] is int
+                if not isinstance(value, Integral if whole else Real):
+                    wanted = "a whole number" if whole else "a number"
+                    raise IgmcError(f"{name} must be {wanted}, not {value!r}")
+                number = kinds[0](value)
+                if not low <= number <= high:
+                    wanted = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+                    raise IgmcError(f"{name} must be {wanted}, not {value}")
+                object.__setattr__(self, declared.name, number)
+
+
+def sort_options(options: dict[str, Any], *groups: type[Settings]) -> list[dict[str, Any]]:
+    """The keyword options that belong to each group. One option may serve several groups."""
+    names = [{declared.name for declared in fields(group)} for group in groups]
+    known = set().union(*names)
+    if unknown := sorted(options.keys() - known):
+        raise IgmcError(f"unknown option {unknown[0]!r}; choose from {', '.join(sorted(known))}")
+    return [{name: options[name] for name in group & options.keys()} for group in names]
