@@ -1,0 +1,1 @@
+"""Ratings from people's files and tables: read, ids, scale, split."""

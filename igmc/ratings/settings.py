@@ -1,0 +1,57 @@
+"""What a user can say about a ratings file when it does not speak for itself."""
+
+import codecs
+import math
+from dataclasses import dataclass
+
+from igmc.errors import IgmcError
+from igmc.settings import Settings, setting
+
+LAYOUTS = ("long", "users-by-items", "items-by-users")
+
+
+@dataclass(frozen=True)
+class ReadSettings(Settings):
+    columns: str | None = setting(
+        None,
+        "Which columns to read, by name or position from 1.",
+        metavar="USER,ITEM,RATING[,TIME]",
+    )
+    layout: str | None = setting(
+        None, "One rating per row (long), or a wide sheet of rows by columns.", choices=LAYOUTS
+    )
+    unrated: float | str | None = setting(
+        None, 'A value that means "not rated", or none if all are ratings.', metavar="VALUE|none"
+    )
+    duplicates: str = setting(
+        "last",
+        "For a pair rated more than once. last is the latest time, else the last in the file.",
+        choices=("last", "mean", "error"),
+    )
+    skip_bad_rows: bool = setting(False, "Leave out rows that cannot be read, and count them.")
+    encoding: str | None = setting(
+        None, "Text encoding, unless it is UTF-8, UTF-16 or Windows-1252.", metavar="NAME"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # One spelling for each meaning, so that equal settings compare equal in a manifest.
+        if isinstance(self.columns, list | tuple):
+            object.__setattr__(self, "columns", ",".join(map(str, self.columns)))
+        if not isinstance(self.columns, str | None):
+            raise IgmcError(f"--columns must list names or positions, not {self.columns!r}")
+        if self.unrated is not None:
+            object.__setattr__(self, "unrated", _number_or_word(str(self.unrated).strip()))
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise IgmcError(f"--encoding {self.encoding} is not a known encoding") from None
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        number = float(text.replace("−", "-").replace(",", "."))
+    except ValueError:
+        return text.lower()
+    return number if math.isfinite(number) else text.lower()
