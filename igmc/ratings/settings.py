@@ -48,6 +48,14 @@ class ReadSettings(Settings):
             except LookupError:
                 raise IgmcError(f"--encoding {self.encoding} is not a known encoding") from None
 
+    @property
+    def is_wide(self) -> bool:
+        return self.layout not in (None, "long")
+
+    @property
+    def column_list(self) -> list[str]:
+        return [name.strip() for name in self.columns.split(",")] if self.columns else []
+
 
 def _number_or_word(text: str) -> float | str:
     try:
@@ -55,3 +63,6 @@ def _number_or_word(text: str) -> float | str:
     except ValueError:
         return text.lower()
     return number if math.isfinite(number) else text.lower()
+
+
+DEFAULTS = ReadSettings()

@@ -1,0 +1,63 @@
+"""What a single cell says: text, a number or nothing."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from igmc.ratings.arrays import Column, from_numpy, from_texts
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"})
+NUMBER = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_is_number = re.compile(NUMBER).fullmatch
+
+
+def number_in(cell: str) -> float | None:
+    """The number in a trimmed cell, which may have a decimal comma."""
+    return float(cell.replace(",", ".").replace("−", "-")) if _is_number(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    return _is_number(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def text_of(value: Any) -> str:
+    """A Python value as a CSV file would hold it."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float | np.floating):
+        if value != value:
+            return ""
+        # Past 2^53 the digits of a float are not the ones that were typed.
+        return str(int(value)) if value.is_integer() and abs(float(value)) < 2**53 else str(value)
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace").strip()
+    return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def texts_of(values: Iterable[Any]) -> pa.StringArray:
+    return from_texts([text_of(value) for value in values])
+
+
+def column_of(values: Any) -> Column:
+    """Any sequence as an Arrow column. Python objects, whose types may be mixed, become text."""
+    if isinstance(values, Column):
+        return values
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and values.dtype.isnative:
+        return from_numpy(values)
+    if hasattr(values, "to_arrow"):  # Polars
+        return values.to_arrow()
+    if hasattr(values, "iloc") and values.dtype != object:  # pandas
+        try:
+            return pa.array(values)
+        except (pa.ArrowException, TypeError):  # sparse, or categories of mixed types
+            pass
+    return texts_of(values)

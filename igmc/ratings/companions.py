@@ -1,0 +1,187 @@
+"""The other tables that go with ratings: pairs to predict, a history, titles and features."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from igmc.errors import IgmcError
+from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
+from igmc.ratings.cells import MISSING, texts_of
+from igmc.ratings.duplicates import resolve_duplicates
+from igmc.ratings.ids import encode_ids
+from igmc.ratings.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, simplify
+from igmc.ratings.report import log_left_out
+from igmc.ratings.roles import Roles, given_roles, named_roles, rating_roles, unclear
+from igmc.ratings.rows import Rows, read_rows
+from igmc.ratings.settings import DEFAULTS, ReadSettings
+from igmc.ratings.sources.opening import open_sheet
+from igmc.ratings.sources.sheet import Sheet, bad_row
+from igmc.ratings.table import Ratings
+from igmc.ratings.values import parse_numbers
+
+
+def read_pairs(
+    source: Any, settings: ReadSettings = DEFAULTS
+) -> tuple[pa.StringArray, pa.StringArray]:
+    """The user and the item of every row, in order, repeats included."""
+    if isinstance(source, Ratings):
+        users, items = from_numpy(source.users), from_numpy(source.items)
+        return source.user_ids.take(users), source.item_ids.take(items)
+    with open_sheet(source, settings) as sheet:
+        names = [] if settings.is_wide else settings.column_list
+        if len(names) >= 2:
+            roles = given_roles(sheet, names, (USER, ITEM))
+        elif names:
+            raise IgmcError(f"--columns needs USER,ITEM, not {settings.columns}")
+        elif sheet.header is not None:
+            roles = named_roles(sheet, (USER, ITEM))
+        else:
+            roles = {USER: 0, ITEM: 1}
+            _check_positions(sheet, roles, widest=4)
+        rows = read_rows(sheet, roles, settings)
+    _log(rows, roles, "pairs")
+    return rows.ids[USER].texts(), rows.ids[ITEM].texts()
+
+
+def read_history(
+    source: Any, settings: ReadSettings = DEFAULTS
+) -> tuple[pa.StringArray, NDArray[np.float64]]:
+    """One user's distinct items and their ratings, from {item: rating}, a file or a table."""
+    is_series = hasattr(source, "iloc") and source.ndim == 1
+    if is_series or (isinstance(source, Mapping) and not any(map(np.ndim, source.values()))):
+        entries = list(source.items())
+        source = {ITEM: [item for item, _ in entries], RATING: [rating for _, rating in entries]}
+        settings = replace(settings, columns=None, layout=None)
+    with open_sheet(source, settings) as sheet:
+        roles = _history_roles(sheet, [] if settings.is_wide else settings.column_list)
+        rows = read_rows(sheet, roles, settings)
+        if USER in roles and len(users := rows.ids[USER].names) > 1:
+            raise IgmcError(
+                f"{sheet.name} holds the ratings of {len(users):,} users, but a history is one "
+                "user's. For several users' ratings, use --add"
+            )
+        resolve_duplicates(rows, settings.duplicates)
+    _log(rows, roles, "ratings")
+    assert rows.values is not None
+    return rows.ids[ITEM].texts(), rows.values
+
+
+def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
+    """Columns item and title, with one row for each item that has a title."""
+    if isinstance(source, Mapping) and not any(map(np.ndim, source.values())):
+        source = {ITEM: list(source), TITLE: list(source.values())}
+    settings = replace(settings, columns=None, layout=None)  # those describe the ratings
+    with open_sheet(source, settings) as sheet:
+        roles = {ITEM: 0, TITLE: 1}
+        if sheet.header is None:
+            _check_positions(sheet, roles, widest=sheet.width)
+        else:
+            roles = _title_roles(sheet)
+        items, [titles] = _keyed_columns(sheet, roles[ITEM], [roles[TITLE]], settings)
+    table = pa.Table.from_arrays([items, _text_or_null(titles, {""})], [ITEM, TITLE])
+    return table.filter(pc.is_valid(table[TITLE]))
+
+
+def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
+    """A column id, then each other column as float64 if it is numeric and else as text."""
+    settings = replace(settings, columns=None, layout=None)
+    with open_sheet(source, settings) as sheet:
+        if sheet.width < 2:
+            raise IgmcError(f"{sheet.name} needs a column of ids and at least one of features")
+        key = _id_position(sheet)
+        others = [at for at in range(sheet.width) if at != key]
+        ids, columns = _keyed_columns(sheet, key, others, settings)
+        features = [_feature(column) for column in columns]
+    names = ["id"]
+    for at in others:
+        names.append(sheet.label(at) + (f" ({at + 1})" if sheet.label(at) in names else ""))
+    return pa.Table.from_arrays([ids, *features], names)
+
+
+def _check_positions(sheet: Sheet, roles: Roles, widest: int) -> None:
+    if not len(roles) <= sheet.width <= widest:
+        raise unclear(sheet, f"it has no header, and {sheet.width} columns", tuple(roles))
+
+
+def _history_roles(sheet: Sheet, names: list[str]) -> Roles:
+    if len(names) == 2:
+        return given_roles(sheet, names, (ITEM, RATING))
+    if sheet.width > 2 and (names or sheet.header is None):
+        return rating_roles(sheet, names)
+    if sheet.header is not None:
+        return named_roles(sheet, (ITEM, RATING), optional=(USER, TIME))
+    _check_positions(sheet, {ITEM: 0, RATING: 1}, widest=2)
+    return {ITEM: 0, RATING: 1}
+
+
+def _title_roles(sheet: Sheet) -> Roles:
+    key = _id_position(sheet)
+    ranks = {at: rank(sheet.label(at), TITLE) for at in range(sheet.width) if at != key}
+    title = min(ranks, key=ranks.__getitem__, default=None)
+    if title is None or (ranks[title] == UNKNOWN and len(ranks) > 1):
+        raise unclear(sheet, "no column is named as the title", (ITEM, TITLE))
+    return {ITEM: key, TITLE: title}
+
+
+def _id_position(sheet: Sheet) -> int:
+    """The column with the surest name for an id, or else the first."""
+
+    def doubt(position: int) -> float:
+        name = sheet.label(position)
+        sureness = 0.5 if simplify(name) == "id" else min(rank(name, ITEM), rank(name, USER))
+        return sureness if sureness < 2 else UNKNOWN
+
+    return 0 if doubt(0) != UNKNOWN else min(range(sheet.width), key=doubt)
+
+
+def _keyed_columns(
+    sheet: Sheet, key: int, positions: list[int], settings: ReadSettings
+) -> tuple[pa.StringArray, list[Column]]:
+    """Distinct ids, and the other columns' cells from the last row of each."""
+    id_cells, *columns = map(plain, sheet.load([key, *positions]))
+    ids = encode_ids(id_cells)
+    empty = ids.empty_rows()
+    for row in map(int, np.flatnonzero(empty)):
+        if not settings.skip_bad_rows and any(column[row].as_py() for column in columns):
+            raise bad_row(sheet.name, sheet.place(row), "the id is empty")
+    last = np.zeros(len(ids.names), np.intp)
+    np.maximum.at(last, ids.codes, np.arange(len(ids.codes)))
+    last = last[~empty[last]]
+    if left_out := len(empty) - len(last) + sheet.skipped_rows:
+        note = f"{sheet.name}: rows left out as empty, bad, or repeating an id: {left_out:,}"
+        logging.getLogger("igmc").info(note)
+    return ids.take(last).texts(), [column.take(from_numpy(last)) for column in columns]
+
+
+def _feature(column: Column) -> Column:
+    if pa.types.is_nested(column.type):  # lists of genres or tags, spelled as MovieLens does
+        column = texts_of("|".join(map(str, cell or [])) for cell in column.to_pylist())
+    try:
+        values = parse_numbers(column).values
+    except IgmcError:
+        return _text_or_null(column, MISSING)
+    if np.isinf(values).any():
+        return _text_or_null(column, MISSING)
+    return _null_where(from_numpy(values), from_numpy(np.isnan(values)))
+
+
+def _text_or_null(column: Column, missing: Iterable[str]) -> Column:
+    texts = trimmed_text(column)
+    return _null_where(texts, pc.is_in(pc.utf8_lower(texts), texts_of(missing)))
+
+
+def _null_where(column: Column, mask: Column) -> Column:
+    return pc.if_else(mask, pa.nulls(1, column.type)[0], column)
+
+
+def _log(rows: Rows, roles: Roles, what: str) -> None:
+    columns = ", ".join(f"{role} = {rows.sheet.label(at)}" for role, at in roles.items())
+    count = len(rows.ids[ITEM].codes)
+    logging.getLogger("igmc").info(f"{rows.sheet.name}: {count:,} {what}; {columns}")
+    log_left_out(rows.sheet.facts | rows.facts)

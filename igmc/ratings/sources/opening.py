@@ -1,0 +1,64 @@
+"""From whatever the user passed to a `Sheet`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from igmc.errors import IgmcError
+from igmc.ratings.settings import ReadSettings
+from igmc.ratings.sources.file import File
+from igmc.ratings.sources.parquet import open_parquet
+from igmc.ratings.sources.records import JsonSheet
+from igmc.ratings.sources.sheet import Sheet
+from igmc.ratings.sources.tables import open_table
+from igmc.ratings.sources.text import TextSheet
+from igmc.ratings.sources.wide import MeltedSheet
+from igmc.ratings.sources.workbook import open_workbook
+
+_OPENERS = {
+    **dict.fromkeys((".parquet", ".pq"), open_parquet),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), JsonSheet),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), open_workbook),
+}
+# Matrix Market would pass for text, with its line of sizes as a rating.
+_OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xz", ".mtx", ".mat", ".npz", ".npy", ".pkl")
+
+
+@contextmanager
+def open_sheet(source: Any, settings: ReadSettings) -> Iterator[Sheet]:
+    """Inside the block, failures to read or decode become messages that name the source."""
+    is_path = isinstance(source, str | os.PathLike)
+    name = os.fspath(source) if is_path else "the table"
+    if hasattr(source, "tocoo"):  # its layout only says which side the users are on
+        yield open_table(source, settings)
+        return
+    try:
+        sheet = _open_file(source, settings) if is_path else open_table(source, settings)
+        yield MeltedSheet(sheet, str(settings.layout)) if settings.is_wide else sheet
+    except UnicodeError as error:
+        raise IgmcError(
+            f"{name} cannot be decoded ({error}): name its encoding with --encoding"
+        ) from None
+    except (OSError, pa.ArrowException) as error:
+        raise IgmcError(f"{name} cannot be read: {error}") from None
+
+
+def _open_file(location: Any, settings: ReadSettings) -> Sheet:
+    file = File(location, settings.encoding)
+    kind = file.filesystem.get_file_info(file.path).type
+    if kind == fs.FileType.Directory:
+        return open_parquet(file, settings)
+    if kind == fs.FileType.NotFound:
+        raise IgmcError(f"{file.name} does not exist")
+    if kind != fs.FileType.File:
+        raise IgmcError(f"{file.name} is a pipe or a device: save its contents to a file first")
+    if file.suffix in _OTHER_FORMATS:
+        raise IgmcError(
+            f"{file.name}: {file.suffix} files are not read. Unpack or convert it to text, "
+            "Parquet, JSON Lines or xlsx"
+        )
+    return _OPENERS.get(file.suffix, TextSheet)(file, settings)

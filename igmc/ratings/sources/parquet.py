@@ -1,0 +1,85 @@
+"""A Parquet file, or a folder of them whose `name=value` subfolders are columns too."""
+
+import re
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import fs, parquet  # read_table and pyarrow.dataset would import pandas
+
+from igmc.errors import IgmcError
+from igmc.ratings.arrays import Column, from_texts, plain
+from igmc.ratings.settings import ReadSettings
+from igmc.ratings.sources.file import File
+from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet, no_rows
+from igmc.ratings.sources.tables import TableSheet
+
+
+def open_parquet(file: File, settings: ReadSettings) -> Sheet:
+    def open_part(path: str) -> Any:
+        return parquet.ParquetFile(
+            path, filesystem=file.filesystem, page_checksum_verification=True
+        )
+
+    def folder_values(path: str) -> dict[str, str]:
+        folders = path.removeprefix(file.path).split("/")[:-1]
+        pairs = (unquote(folder).partition("=") for folder in folders if "=" in folder)
+        return {key: value.replace("__HIVE_DEFAULT_PARTITION__", "") for key, _, value in pairs}
+
+    def read_part(path: str, wanted: list[str], whole: bool) -> list[pa.ChunkedArray]:
+        constants = folder_values(path)
+        with open_part(path) as part:
+            stored = [name for name in dict.fromkeys(wanted) if name in part.schema_arrow.names]
+            if absent := set(wanted) - {*stored, *constants}:
+                raise IgmcError(f"{path} lacks the column {min(absent)!r} of the files beside it")
+            if whole:
+                table = part.read(stored)
+            else:
+                table = pa.Table.from_batches(
+                    [next(part.iter_batches(SAMPLE_ROWS, columns=stored))]
+                )
+        for name in constants.keys() - set(stored):
+            table = table.append_column(
+                name, pa.repeat(from_texts([constants[name]])[0], len(table))
+            )
+        return [plain(table[name]) for name in wanted]
+
+    def read(positions: list[int], whole: bool) -> list[Column]:
+        wanted = [names[at] for at in positions]
+        parts = [read_part(path, wanted, whole) for path in (paths if whole else paths[:1])]
+        return [_join(columns) for columns in zip(*parts, strict=True)]
+
+    paths = [path for path in _parquet_paths(file) if open_part(path).metadata.num_rows]
+    if not paths:
+        raise no_rows(file.name)
+    schema = open_part(paths[0]).schema_arrow
+    # pandas stores its index last, but people see it, and keep a wide table's ids in it, first.
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = sorted(schema.names, key=lambda name: name not in index)
+    names = [name for name in names if settings.is_wide or not name.startswith("__index_level_")]
+    names += [name for name in folder_values(paths[0]) if name not in names]
+    sheet = TableSheet(file.name, names, read, settings)
+    sheet.facts = {"format": "Parquet"}
+    return sheet
+
+
+def _parquet_paths(file: File) -> list[str]:
+    if file.filesystem.get_file_info(file.path).is_file:
+        return [file.path]
+    paths = [
+        info.path
+        for info in file.filesystem.get_file_info(fs.FileSelector(file.path, recursive=True))
+        if info.is_file
+        and info.extension.lower() in ("parquet", "pq", "")
+        and not re.search(r"/[._]|/README$", info.path.removeprefix(file.path))
+    ]
+    if not paths:
+        raise IgmcError(f"{file.name} is a folder without Parquet files: name the ratings file")
+    # Part 10 comes after part 9.
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
+
+
+def _join(parts: tuple[pa.ChunkedArray, ...]) -> pa.ChunkedArray:
+    if len({part.type for part in parts}) > 1:
+        parts = tuple(part.cast(pa.string()) for part in parts)
+    return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)

@@ -1,0 +1,64 @@
+"""What every source looks like once it is open: perhaps a header, a few rows, and columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from igmc.errors import IgmcError
+from igmc.ratings.arrays import Column, from_texts
+from igmc.ratings.header import Row
+
+SAMPLE_ROWS = 200
+
+
+class Sheet(ABC):
+    """The sample settles which columns are wanted, so that only those are ever loaded."""
+
+    def __init__(self, name: str, header: Row | None, width: int, sample: Iterable[Row]) -> None:
+        self.name = name
+        self.header = header
+        self.width = width
+        self.sample = [fit(row, width) for row in sample]
+        self.facts: dict[str, Any] = {}  # how the source was understood
+        self.skipped_rows = 0
+        if not self.sample:
+            raise no_rows(name)
+
+    @abstractmethod
+    def load(self, positions: list[int]) -> list[Column]: ...
+
+    def place(self, row: int) -> str:
+        """Where a person would find a row of the loaded columns."""
+        return f"row {row + 1}"
+
+    def label(self, position: int) -> str:
+        return (self.header and self.header[position]) or f"column {position + 1}"
+
+    def cells(self, position: int) -> list[str]:
+        """The filled cells of one column of the sample."""
+        return [row[position] for row in self.sample if row[position]]
+
+
+def no_rows(name: str) -> IgmcError:
+    return IgmcError(f"{name} has no rows of data")
+
+
+def bad_row(name: str, place: str, problem: str) -> IgmcError:
+    return IgmcError(f"{name}, {place}: {problem}. Correct it, or pass --skip-bad-rows")
+
+
+def fit(row: Row, width: int) -> Row:
+    return row[:width] + [""] * (width - len(row))
+
+
+def gather(rows: Iterable[Row], positions: list[int]) -> list[Column]:
+    """Columns from rows, a block at a time, since Python strings take ten times the memory."""
+    chunks: list[list[pa.Array]] = [[] for _ in positions]
+    rows = iter(rows)
+    while block := list(islice(rows, max(1, 100_000 // len(positions)))):
+        for column, position in zip(chunks, positions, strict=True):
+            column.append(from_texts([row[position] for row in block]))
+    return [pa.chunked_array(column, pa.string()) for column in chunks]

@@ -1,0 +1,99 @@
+"""Sources that already have typed columns: tables in memory and sparse matrices."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from igmc.errors import IgmcError
+from igmc.ratings.arrays import Column, plain
+from igmc.ratings.cells import column_of, text_of
+from igmc.ratings.names import ITEM, USER, role_of
+from igmc.ratings.settings import ReadSettings
+from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet
+
+_is_automatic = re.compile(r"(f|_c|column_?|V)?\d+").fullmatch
+
+
+class TableSheet(Sheet):
+    """`read` gives the columns at some positions: all their rows, or at least the first few."""
+
+    def __init__(
+        self,
+        name: str,
+        names: list[str],
+        read: Callable[[list[int], bool], list[Column]],
+        settings: ReadSettings,
+    ) -> None:
+        self._read = read
+        heads = [_first_cells(column) for column in read(list(range(len(names))), False)]
+        unnamed = not settings.is_wide and all(map(_is_automatic, names))
+        header = None if unnamed else [name.strip() for name in names]
+        super().__init__(name, header, len(names), map(list, zip(*heads, strict=True)))
+        self.facts = {"format": "table"}
+
+    def load(self, positions: list[int]) -> list[Column]:
+        return self._read(positions, True)
+
+
+def _first_cells(column: Column) -> list[str]:
+    head = plain(column[:SAMPLE_ROWS])
+    if pa.types.is_temporal(head.type):  # as Python objects, these would import pandas
+        head = head.cast(pa.string())
+    return [text_of(value) for value in head.to_pylist()]
+
+
+def open_table(source: Any, settings: ReadSettings) -> Sheet:
+    if hasattr(source, "tocoo"):
+        matrix = source.tocoo()
+        if matrix.ndim != 2:
+            raise IgmcError("a sparse matrix of ratings needs two dimensions")
+        ids = (matrix.col, matrix.row) if settings.layout == "items-by-users" else matrix.coords
+        order = np.lexsort(ids[::-1])  # the same whether it was stored by row or by column
+        named = [("user", ids[0][order]), ("item", ids[1][order]), ("rating", matrix.data[order])]
+    elif hasattr(source, "iloc") and source.ndim == 2:
+        named = _pandas_columns(source, settings)
+    elif isinstance(source, dict) and all(map(_is_sequence, source.values())):
+        named = list(source.items())
+        if len({len(values) for values in source.values()}) > 1:
+            raise IgmcError("the columns of the table differ in length")
+    elif hasattr(source, "get_columns"):  # Polars
+        named = [(series.name, series) for series in source.get_columns()]
+    elif hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"):
+        table = source if isinstance(source, pa.Table) else _collect(source)
+        named = list(zip(table.column_names, table.columns, strict=True))
+    else:
+        raise IgmcError(
+            "expected a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix, "
+            f"not {type(source).__name__}"
+        )
+
+    def read(positions: list[int], whole: bool) -> list[Column]:
+        rows = slice(None if whole else SAMPLE_ROWS)
+        return [column_of(getattr(named[at][1], "iloc", named[at][1])[rows]) for at in positions]
+
+    return TableSheet("the table", [text_of(name) for name, _ in named], read, settings)
+
+
+def _is_sequence(values: Any) -> bool:
+    return hasattr(values, "__len__") and not isinstance(values, str | dict)
+
+
+def _collect(source: Any) -> pa.Table:
+    return pa.RecordBatchReader.from_stream(source).read_all()
+
+
+def _pandas_columns(frame: Any, settings: ReadSettings) -> list[tuple[Any, Any]]:
+    """An index is data if it has a name, or if it is where a wide table keeps its ids."""
+    columns = [(name, frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
+    ids_in_index = settings.is_wide and not any(
+        role_of(str(name)) in (USER, ITEM) for name, _ in columns[:1]
+    )
+    levels = [
+        (name, frame.index.get_level_values(at).to_series())
+        for at, name in enumerate(frame.index.names)
+        if ids_in_index or (name is not None and name not in frame.columns)
+    ]
+    return levels + columns

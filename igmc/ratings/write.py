@@ -1,0 +1,123 @@
+"""Results as CSV, TSV, Parquet or JSON."""
+
+import csv
+import io
+import json
+import os
+import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import fs
+
+from igmc.errors import IgmcError
+from igmc.locations import Location, is_uri, locate
+from igmc.ratings.arrays import Column, is_text, plain
+
+FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
+_BLOCK_ROWS = 65_536
+# A spreadsheet runs a cell that starts like this, unless it is just a negative number.
+_FORMULA = r"^([-=+@\t\r])"
+_NEGATIVE_NUMBER = r"^'(-\d+(\.\d+)?)$"
+
+
+def check_destination(destination: Location) -> str:
+    """The format's suffix. Call this before long work, so that a mistake does not waste it."""
+    name = os.fspath(destination)
+    suffix = os.path.splitext(name)[1].lower()
+    if suffix not in FORMATS:
+        raise IgmcError(
+            f"cannot tell which format {name} should have: end it in one of {', '.join(FORMATS)}"
+        )
+    filesystem, path = locate(destination)
+    if filesystem.get_file_info(path).type == fs.FileType.Directory:
+        raise IgmcError(f"cannot write {name}: it is a folder")
+    if not is_uri(destination) and not os.path.isdir(os.path.dirname(path)):
+        raise IgmcError(f"cannot write {name}: its folder does not exist")
+    return suffix
+
+
+def write_table(batches: pa.Table | Iterable[pa.Table], destination: Location | None) -> None:
+    """Writes tables of one schema as they come. Without a destination, CSV goes to stdout."""
+    tables = iter([batches] if isinstance(batches, pa.Table) else batches)
+    if destination is None:
+        _write_delimited(tables, sys.stdout, ",")
+        return
+    suffix = check_destination(destination)
+    filesystem, path = locate(destination)
+    draft = f"{path}.{uuid.uuid4().hex[:8]}.partial"
+    try:
+        with filesystem.open_output_stream(draft, compression=None) as stream:
+            _write(tables, stream, suffix)
+        filesystem.move(draft, path)
+    except OSError as error:
+        raise IgmcError(f"cannot write {os.fspath(destination)}: {error}") from None
+    finally:
+        with suppress(OSError):
+            filesystem.delete_file(draft)
+
+
+def _write(tables: Iterator[pa.Table], stream: pa.NativeFile, suffix: str) -> None:
+    if suffix == ".parquet":
+        _write_parquet(tables, stream)
+        return
+    with io.TextIOWrapper(stream, "utf-8", newline="") as text:
+        if suffix in (".csv", ".tsv"):
+            _write_delimited(tables, text, "," if suffix == ".csv" else "\t")
+        elif suffix == ".jsonl":
+            text.writelines(f"{record}\n" for record in _json_records(tables))
+        else:
+            text.write("[")
+            for at, record in enumerate(_json_records(tables)):
+                text.write(f"{',' if at else ''}\n{record}")
+            text.write("\n]\n")
+
+
+def _write_parquet(tables: Iterator[pa.Table], stream: pa.NativeFile) -> None:
+    from pyarrow import parquet
+
+    first = next(tables, pa.table({}))
+    with parquet.ParquetWriter(stream, first.schema, write_page_checksum=True) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_delimited(tables: Iterator[pa.Table], text: TextIO, separator: str) -> None:
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    for at, table in enumerate(tables):
+        if at == 0:
+            writer.writerow(table.column_names)
+        for block in table.to_batches(_BLOCK_ROWS):
+            writer.writerows(zip(*map(_spreadsheet_cells, block.columns), strict=True))
+
+
+def _spreadsheet_cells(column: Column) -> list[Any]:
+    column = plain(column)
+    if is_text(column):
+        column = pc.replace_substring_regex(column, _FORMULA, r"'\1")
+        column = pc.replace_substring_regex(column, _NEGATIVE_NUMBER, r"\1")
+        # Before Python 3.13, csv leaves a lone carriage return unquoted, which starts a new row.
+        column = pc.replace_substring_regex(column, r"\r\n?", "\n")
+    return _python_values(column)
+
+
+def _json_records(tables: Iterator[pa.Table]) -> Iterator[str]:
+    for table in tables:
+        for block in table.to_batches(_BLOCK_ROWS):
+            for row in zip(*map(_python_values, block.columns), strict=True):
+                yield json.dumps(
+                    dict(zip(block.schema.names, row, strict=True)), ensure_ascii=False
+                )
+
+
+def _python_values(column: Column) -> list[Any]:
+    if pa.types.is_float32(column.type):  # 3.7, not 3.700000047683716
+        column = column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_floating(column.type):  # JSON has no NaN
+        column = pc.if_else(pc.is_finite(column), column, pa.nulls(1, column.type)[0])
+    return column.to_pylist()
