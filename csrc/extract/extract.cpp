@@ -1,0 +1,94 @@
+#include "extract/extract.hpp"
+
+#include <numeric>
+
+#include "extract/induce.hpp"
+#include "extract/walk.hpp"
+#include "parallel.hpp"
+
+namespace igmc {
+
+struct Extraction::Workspace {
+  Walker walker;
+  Inducer inducer;
+  Neighbourhood chosen;
+  std::vector<uint8_t> packed;
+  size_t packed_bytes = 0;
+
+  Header cut(const Graph& graph, const ExtractOptions& options, BySide<uint32_t> pair) {
+    Random random(combine(combine(options.seed, graph.key(kUser, pair[kUser])),
+                          graph.key(kItem, pair[kItem])));
+    chosen.start(pair);
+    walker.sample_first_hop(graph, options.bounds, random, chosen);
+    walker.sample_outer_hops(graph, options.bounds, random, chosen);
+    return inducer.induce(graph, options.bounds.max_edges, chosen);
+  }
+};
+
+namespace {
+
+constexpr size_t kPairsPerTask = 16;
+
+// A workspace that an exception passed through may hold stale marks, and is not put back.
+Shelf<Extraction::Workspace> spare_workspaces;
+
+void check(const Graph& graph, const Bounds& bounds, BySide<Span<const uint32_t>> pairs) {
+  require(bounds.hops >= 1 && bounds.hops <= kMaxHops, "hops out of range");
+  require(bounds.sample_ratio >= 0 && bounds.sample_ratio <= 1, "sample ratio out of range");
+  require(pairs[kUser].size == pairs[kItem].size, "users and items differ in length");
+  for (int side : {kUser, kItem}) {
+    for (uint32_t node : pairs[side]) require(node < graph.size(side), "a pair has no such node");
+  }
+}
+
+}  // namespace
+
+Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
+                       BySide<Span<const uint32_t>> pairs, size_t threads)
+    : results_(pairs[kUser].size) {
+  check(graph, options.bounds, pairs);
+  require(threads >= 1 && threads <= kMaxThreads, "threads out of range");
+  while (workspaces_.size() < threads) {
+    workspaces_.emplace_back(spare_workspaces.take())->packed_bytes = 0;
+  }
+  const size_t count = results_.size();
+  parallel_for(
+      (count + kPairsPerTask - 1) / kPairsPerTask, threads, [&](size_t task, size_t worker) {
+        Workspace& space = *workspaces_[worker];
+        for (size_t pair = task * kPairsPerTask; pair < std::min(count, (task + 1) * kPairsPerTask);
+             ++pair) {
+          const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]});
+          const size_t offset = space.packed_bytes;
+          space.packed_bytes += header.bytes();
+          space.inducer.pack(header, space.chosen, room(space.packed, space.packed_bytes) + offset);
+          results_[pair] = {header, worker, offset};
+        }
+      });
+}
+
+Extraction::~Extraction() {
+  for (auto& workspace : workspaces_) spare_workspaces.put_back(std::move(workspace));
+}
+
+void Extraction::copy_to(uint8_t* bytes, const int64_t* offsets) const {
+  const size_t parts = workspaces_.size(), count = results_.size();
+  parallel_for(parts, parts, [&](size_t part, size_t) {
+    for (size_t pair = count * part / parts; pair < count * (part + 1) / parts; ++pair) {
+      const Result& result = results_[pair];
+      std::memcpy(bytes + offsets[pair], workspaces_[result.worker]->packed.data() + result.offset,
+                  result.header.bytes());
+    }
+  });
+}
+
+BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOptions& options,
+                                             BySide<uint32_t> pair) {
+  check(graph, options.bounds, {{{&pair[kUser], 1}, {&pair[kItem], 1}}});
+  auto space = spare_workspaces.take();
+  space->cut(graph, options, pair);
+  auto nodes = space->chosen.nodes;
+  spare_workspaces.put_back(std::move(space));
+  return nodes;
+}
+
+}  // namespace igmc

@@ -1,0 +1,43 @@
+// Cuts the enclosing subgraph of each pair, in parallel over the pairs.
+#pragma once
+
+#include "extract/neighbourhood.hpp"
+#include "extract/packed.hpp"
+
+namespace igmc {
+
+struct ExtractOptions {
+  Bounds bounds;
+  bool guided = false;
+  uint64_t seed = 0;
+};
+
+// Count, then fill: the caller allocates the result once it knows the sizes.
+class Extraction {
+ public:
+  Extraction(const Graph& graph, const ExtractOptions& options, BySide<Span<const uint32_t>> pairs,
+             size_t threads);
+  ~Extraction();
+
+  const Header& header(size_t pair) const { return results_[pair].header; }
+
+  // Writes each pair's packed subgraph at its offset.
+  void copy_to(uint8_t* bytes, const int64_t* offsets) const;
+
+  struct Workspace;
+
+ private:
+  struct Result {
+    Header header;
+    size_t worker, offset;
+  };
+
+  std::vector<Result> results_;
+  std::vector<std::unique_ptr<Workspace>> workspaces_;
+};
+
+// The nodes of one pair's subgraph, in their packed order.
+BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOptions& options,
+                                             BySide<uint32_t> pair);
+
+}  // namespace igmc

@@ -1,0 +1,39 @@
+// Finds the edges among chosen nodes, and packs the subgraph.
+#pragma once
+
+#include <tuple>
+
+#include "extract/neighbourhood.hpp"
+#include "extract/packed.hpp"
+
+namespace igmc {
+
+class Inducer {
+ public:
+  // Takes every edge but the targets' own. If there are more than `max_edges`, first cuts `chosen`
+  // to the longest prefix that fits: inner hops first, sides alternating.
+  Header induce(const Graph& graph, uint32_t max_edges, Neighbourhood& chosen);
+
+  // Writes the subgraph last induced as header.bytes() bytes.
+  void pack(const Header& header, const Neighbourhood& chosen, uint8_t* out) const;
+
+ private:
+  template <class Index>
+  struct EdgeList {
+    std::vector<Index> marks;  // by item of the graph: its place + 1; all 0 between calls
+    std::vector<Index> degrees, items;
+  };
+  struct FindEdges;
+
+  Header find_edges(const Graph& graph, const Neighbourhood& chosen);
+  void list_joining_order(const Neighbourhood& chosen);
+  void keep_prefix(size_t count, Neighbourhood& chosen) const;
+  size_t prefix_that_fits(const Header& header, uint32_t max_edges);
+
+  std::tuple<EdgeList<uint8_t>, EdgeList<uint16_t>, EdgeList<uint32_t>> lists_;
+  std::vector<uint8_t> relations_, cells_;
+  std::vector<uint32_t> columns_, edges_brought_;
+  BySide<std::vector<uint32_t>> turns_;  // when each node joins the subgraph
+};
+
+}  // namespace igmc

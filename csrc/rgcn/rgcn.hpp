@@ -1,0 +1,48 @@
+// R-GCN message passing on the CPU. One thread takes one subgraph through every layer.
+#pragma once
+
+#include "extract/unpack.hpp"
+
+namespace igmc {
+
+constexpr int kWidth = 32, kBases = 4;
+constexpr uint32_t kMaxKernelLabels = 8, kMaxLayers = 16;
+
+// The first layer reads only as many rows of its bases and root as there are labels.
+template <class Float>
+struct Parameters {
+  Span<Float> bases;       // [layers, bases, width, width]
+  Span<Float> roots;       // [layers, width, width]
+  Span<Float> mix;         // [layers, relations, bases]
+  Span<Float> biases;      // [layers, width]
+  Span<Float> input_maps;  // [labels, inputs, width]
+};
+
+struct Architecture {
+  Shape shape;
+  uint32_t layers;
+  bool normalise;
+};
+
+// One batch's way through the layers.
+class Pass {
+ public:
+  Pass(const Architecture& architecture, const Parameters<const float>& parameters, size_t threads);
+  ~Pass();
+
+  size_t readout_width() const;
+
+  // Writes [subgraphs, 2, layers, width]: each layer's output for the two targets.
+  void forward(const PackedBatch& batch, const EdgeDropout& dropout, bool remember,
+               Span<float> readout);
+
+  // After a forward that remembered. The sums repeat bit for bit for a given thread count.
+  void backward(Span<const float> d_readout, const Parameters<float>& gradients);
+
+  struct State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace igmc

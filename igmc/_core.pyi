@@ -1,0 +1,53 @@
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Arrays: TypeAlias = tuple[Array, ...]
+Shape: TypeAlias = tuple[int, int, int]  # labels, relations, inputs per node
+
+BASES: int
+MAX_HOPS: int
+MAX_KERNEL_LABELS: int
+NO_RATING: int
+SCORE_UNIT: int
+WIDTH: int
+
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str) -> None: ...
+def hash_ids(text: Array, offsets: Array) -> Array: ...
+def build_rows(keys: Arrays, edges: Arrays) -> tuple[Arrays, Arrays]: ...
+
+class Graph:
+    def __init__(self, keys: Arrays, sides: tuple[Arrays, Arrays], dense: Arrays) -> None: ...
+    def edited(self, new_keys: Arrays, edits: Arrays) -> Graph: ...
+    def row(self, side: int, node: int) -> tuple[Array, Array, Array]: ...
+    def moments(self, side: int) -> Array: ...
+
+class ExtractOptions:
+    def __init__(
+        self,
+        hops: int,
+        sample_ratio: float,
+        max_nodes_per_hop: int | None,
+        max_edges: int | None,
+        guided: bool,
+        seed: int,
+    ) -> None: ...
+
+def extract(
+    graph: Graph, options: ExtractOptions, users: Array, items: Array, threads: int
+) -> tuple[Array, Array, Array]: ...
+def subgraph_nodes(
+    graph: Graph, options: ExtractOptions, user: int, item: int
+) -> list[list[int]]: ...
+def unpack(bytes: Array, offsets: Array, shape: Shape, dropout: float, seeds: Array) -> Arrays: ...
+
+class Pass:
+    def __init__(
+        self, shape: Shape, layers: int, normalise: bool, parameters: Arrays, threads: int
+    ) -> None: ...
+    def forward(
+        self, bytes: Array, offsets: Array, dropout: float, seeds: Array, remember: bool
+    ) -> Array: ...
+    def backward(self, d_readout: Array, like: Arrays) -> Arrays: ...

@@ -1,0 +1,182 @@
+"""Claims an output folder for one run, and commits its result."""
+
+import os
+from contextlib import ExitStack
+from typing import Any, Self
+
+from pyarrow import fs
+
+from igmc.errors import IgmcError
+from igmc.folders.files import TAG, Files, checksum, tagged
+from igmc.folders.reader import (
+    FORMAT_VERSIONS,
+    MANIFEST,
+    RUN,
+    FolderReader,
+    digest,
+    encode_json,
+    is_intact,
+    read_record,
+    staged_name,
+)
+from igmc.locations import Location
+from igmc.runtime import log
+from igmc.settings import flag
+
+LOCK = ".igmc-lock"
+Entry = dict[str, Any]
+
+
+def file_entry(content: Any) -> Entry:
+    return {"bytes": len(content), "checksum": checksum(content)}
+
+
+def describe_run(kind: str, settings: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
+    """All that decides a folder's content. `inputs` holds a fingerprint of each source."""
+    run = {"product": "igmc", "kind": kind, "format_version": FORMAT_VERSIONS[kind]}
+    run |= {"settings": settings, "inputs": inputs}
+    return run | {"fingerprint": digest(run)}
+
+
+def differences(old: dict[str, Any], new: dict[str, Any]) -> str:
+    inputs, settings = old.get("inputs", {}), old.get("settings", {})
+    found = [f"other {name}" for name, now in new["inputs"].items() if inputs.get(name) != now]
+    found += [
+        f"{flag(name)} {settings.get(name)} (now {now})".replace("None", "none")
+        for name, now in new["settings"].items()
+        if settings.get(name) != now
+    ]
+    return ", ".join(found) or "another version of igmc"
+
+
+class FolderWriter:
+    """Entering it refuses a folder that is not ours to write, and locks one that is."""
+
+    def __init__(self, location: Location, run: dict[str, Any], overwrite: bool) -> None:
+        self.files = Files(location)
+        self.run = run
+        self.tag = tagged(run["fingerprint"])
+        self.is_finished = False
+        self.earlier: dict[str, Any] | None = None  # the manifest of a result that is there now
+        self._overwrite = overwrite
+        self._entries: dict[str, Entry] = {}
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._refuse_if_foreign()
+        with ExitStack() as held:
+            if self.files.is_local:
+                self._lock(held)
+            self._claim()
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    def _refuse_if_foreign(self) -> None:
+        files = self.files
+        if files.filesystem.get_file_info(files.root).type == fs.FileType.File:
+            raise IgmcError(f"{files.location} is a file: the output needs a folder")
+        if read_record(files, RUN) or read_record(files, MANIFEST):
+            return
+        if any(name != LOCK and not TAG.search(name) for name in files.names(recursive=False)):
+            raise IgmcError(
+                f"{files.show('')} holds files that igmc did not make: choose a new or empty folder"
+            )
+
+    def _lock(self, held: ExitStack) -> None:
+        from filelock import FileLock, Timeout
+
+        try:
+            os.makedirs(self.files.root, exist_ok=True)
+            held.enter_context(FileLock(self.files.path(LOCK), timeout=0))
+        except Timeout:
+            raise IgmcError(f"another run is writing to {self.files.show('')}") from None
+
+    def _claim(self) -> None:
+        manifest, started = read_record(self.files, MANIFEST), read_record(self.files, RUN)
+        owner = manifest or started or self.run
+        shown = self.files.show("")
+        if owner.get("kind") != self.run["kind"]:
+            raise IgmcError(f"{shown} is a {owner.get('kind')} folder: choose another one")
+        is_same = owner.get("fingerprint") == self.run["fingerprint"]
+        if not (is_same or self._overwrite):
+            raise IgmcError(
+                f"{shown} was made with {differences(owner, self.run)}: "
+                "choose another folder, or pass --overwrite"
+            )
+        if manifest and is_intact(manifest):
+            self.earlier = manifest
+            self._settle(manifest)
+            self.is_finished = is_same and self._is_whole()
+        if started != self.run:
+            self.files.write(RUN, encode_json(self.run))
+        if self.is_finished:
+            self._sweep(set(manifest["files"] if manifest else ()))
+        else:
+            self._sweep(set(self.earlier["files"] if self.earlier else ()), keep_tag=self.tag)
+
+    def _is_whole(self) -> bool:
+        try:
+            FolderReader(self.files.location, self.run["kind"]).verify()
+        except IgmcError as error:
+            log.warning("%s; making it again", error)
+            return False
+        return True
+
+    def put(self, name: str, content: Any) -> None:
+        """Adds a file of fixed name, which takes that name only after the commit."""
+        self._entries[name] = file_entry(content)
+        self.files.write(staged_name(name, self._entries[name]), content)
+
+    def add(self, name: str, entry: Entry) -> None:
+        """Lists a file that was written under a name with this run's tag."""
+        self._entries[name] = entry
+
+    def write_checkpoint(self, content: bytes) -> None:
+        self.files.write(f"checkpoint-{self.tag}", checksum(content).encode() + content)
+
+    def read_checkpoint(self) -> bytes:
+        """Empty if there is none to resume from."""
+        name = f"checkpoint-{self.tag}"
+        stored = self.files.read(name).to_pybytes() if self.files.exists(name) else b""
+        stamp, content = stored[:16], stored[16:]
+        if stored and stamp != checksum(content).encode():
+            log.warning(f"{self.files.show(name)} is damaged, so training starts again.")
+            return b""
+        return content
+
+    def commit(self, **facts: Any) -> None:
+        files = self.files
+        if read_record(files, RUN) != self.run:  # object stores have no locks
+            raise IgmcError(f"another run took over {files.show('')}")
+        entries = dict(sorted(self._entries.items()))
+        manifest = {**self.run, **facts, "files": entries, "checksum": None}
+        manifest["checksum"] = digest(manifest)
+        # Only replacing a result can lose anything in a power cut, so only that waits for the disk.
+        for name, entry in entries.items() if self.earlier else ():
+            files.flush(name if TAG.search(name) else staged_name(name, entry))
+        files.write(MANIFEST, encode_json(manifest))
+        if self.earlier:
+            files.flush(MANIFEST)
+            files.flush(".")
+            for name in (self.earlier["files"].keys() - entries.keys()) & set(files.names()):
+                files.delete(name)
+        self._settle(manifest)
+        self._sweep(set(entries))
+
+    def _settle(self, manifest: dict[str, Any]) -> None:
+        for name, entry in manifest["files"].items():
+            if not TAG.search(name) and self.files.exists(staged_name(name, entry)):
+                self.files.move(staged_name(name, entry), name)
+
+    def _sweep(self, listed: set[str], keep_tag: str | None = None) -> None:
+        """Deletes our files that no result lists. The user's own files have no tag, and stay."""
+        for name in self.files.names(recursive=False):
+            if TAG.search(name) and not (keep_tag and keep_tag in name):
+                self.files.delete_folder(name)
+        for name in self.files.names():
+            is_kept = name in listed or (keep_tag and keep_tag in name and ".partial" not in name)
+            if TAG.search(name) and not is_kept:
+                self.files.delete(name)

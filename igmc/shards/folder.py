@@ -1,0 +1,66 @@
+"""A finished shard folder."""
+
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from igmc.errors import IgmcError
+from igmc.folders.reader import FolderReader
+from igmc.locations import Location
+from igmc.ratings.scale import Scale
+from igmc.ratings.split import SPLITS
+from igmc.ratings.stored import RATINGS_FILE, decode_ratings
+from igmc.ratings.table import Ratings
+from igmc.subgraphs.packed import Shape
+from igmc.subgraphs.settings import SubgraphSettings
+
+
+class RowGroup(NamedTuple):
+    file: str
+    number: int
+    first_row: int  # counted through the whole split
+    rows: int
+
+
+class ShardFolder(FolderReader):
+    def __init__(self, location: Location) -> None:
+        super().__init__(location, "shards")
+        recorded = self.manifest["settings"]
+        self.settings = SubgraphSettings(
+            **{declared.name: recorded[declared.name] for declared in fields(SubgraphSettings)}
+        )
+        self.scale = Scale.from_json(self.manifest["scale"])
+        self.shape = Shape(self.settings.labels, len(self.scale.levels), self.settings.inputs)
+
+    def shards(self, split: str) -> dict[str, dict[str, Any]]:
+        if split not in SPLITS:
+            raise IgmcError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
+        listed = self.manifest["files"].items()
+        return {name: entry for name, entry in listed if entry.get("split") == split}
+
+    def rows(self, split: str) -> int:
+        return sum(entry["rows"] for entry in self.shards(split).values())
+
+    def row_groups(self, split: str) -> list[RowGroup]:
+        groups, first_row = [], 0
+        for name, entry in self.shards(split).items():
+            rows, step = entry["rows"], entry["rows_per_group"]
+            for number, start in enumerate(range(0, rows, step)):
+                groups.append(RowGroup(name, number, first_row + start, min(step, rows - start)))
+            first_row += rows
+        return groups
+
+    def ratings(self) -> tuple[Ratings, NDArray[np.int8]]:
+        return decode_ratings(self.read(RATINGS_FILE))
+
+    def describe(self) -> dict[str, Any]:
+        splits = {}
+        for split in SPLITS:
+            if entries := list(self.shards(split).values()):
+                totals = {key: sum(e[key] for e in entries) for key in ("rows", "edges", "bytes")}
+                largest = max(entry["max_edges"] for entry in entries)
+                splits[split] = {"shards": len(entries), **totals, "max_edges": largest}
+        facts = {key: self.manifest[key] for key in ("kind", "format_version", "settings", "scale")}
+        return facts | {"splits": splits}

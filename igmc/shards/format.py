@@ -1,0 +1,39 @@
+"""A shard: one Parquet file with a row for each subgraph."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+SCHEMA = pa.schema(
+    [
+        pa.field(name, kind, nullable=False)
+        for name, kind in [
+            ("user", pa.string()),
+            ("item", pa.string()),
+            ("rating", pa.float64()),
+            ("num_users", pa.int32()),
+            ("num_items", pa.int32()),
+            ("num_edges", pa.int32()),
+            ("subgraph", pa.large_binary()),
+        ]
+    ]
+)
+
+
+def encode_shard(table: pa.Table, rows_per_group: int) -> pa.Buffer:
+    """The same table gives the same bytes, as its columns are single chunks."""
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        row_group_size=rows_per_group,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=False,
+        write_statistics=False,
+        write_page_checksum=True,
+    )
+    return sink.getvalue()
+
+
+def open_shard(source: pa.NativeFile) -> pq.ParquetFile:
+    return pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)

@@ -1,0 +1,90 @@
+"""Makes one shard. A task is deterministic, so any engine may run it, and run it again."""
+
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from igmc.folders.files import Files
+from igmc.folders.writer import Entry, file_entry
+from igmc.ratings.arrays import from_numpy
+from igmc.shards.format import SCHEMA, encode_shard, open_shard
+from igmc.shards.plan import ShardTask
+from igmc.subgraphs.extractor import Extractor
+from igmc.subgraphs.graph import GraphArrays
+from igmc.subgraphs.settings import SubgraphSettings
+
+
+class Job(NamedTuple):
+    """What the tasks of one extraction share."""
+
+    files: Files
+    graph: GraphArrays
+    settings: SubgraphSettings
+    user_ids: pa.StringArray
+    item_ids: pa.StringArray
+
+
+# Runs tasks with so many threads, and yields each with its manifest entry as it ends.
+Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry], None, None]]
+
+
+class ShardMaker:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.extractor = Extractor(job.graph.open(), job.settings)
+
+    def table(self, task: ShardTask, threads: int = 1) -> pa.Table:
+        users, items, ratings = task.pairs
+        subgraphs, *sizes = self.extractor.extract(users, items, threads)
+        ids = self.job.user_ids.take(from_numpy(users)), self.job.item_ids.take(from_numpy(items))
+        numbers = map(from_numpy, (ratings, *sizes))
+        return pa.Table.from_arrays([*ids, *numbers, subgraphs.to_arrow()], schema=SCHEMA)
+
+    def make(self, task: ShardTask) -> Entry:
+        table = self.table(task)
+        content = encode_shard(table, task.rows_per_group)
+        self.job.files.write(task.name, content)
+        return shard_entry(task, table, content)
+
+
+def shard_entry(task: ShardTask, table: pa.Table, content: pa.Buffer) -> Entry:
+    edges = table["num_edges"]
+    return {
+        "split": task.split,
+        "rows": table.num_rows,
+        "rows_per_group": task.rows_per_group,
+        "edges": pc.sum(edges).as_py(),
+        "max_edges": pc.max(edges).as_py(),
+        **file_entry(content),
+    }
+
+
+def finished_entry(files: Files, task: ShardTask, listed: dict[str, Any]) -> Entry | None:
+    """The entry of a shard that an earlier attempt left whole."""
+    if not files.exists(task.name):
+        return None
+    content = files.read(task.name)
+    try:
+        table = open_shard(pa.BufferReader(content)).read()
+    except (OSError, pa.ArrowException):
+        return None
+    if table.schema != SCHEMA or table["rating"] != pa.chunked_array([task.pairs[2]]):
+        return None
+    entry = shard_entry(task, table, content)
+    return entry if listed.get(task.name, entry) == entry else None
+
+
+def run_locally(
+    job: Job, tasks: list[ShardTask], threads: int
+) -> Generator[tuple[ShardTask, Entry], None, None]:
+    maker = ShardMaker(job)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        running = {pool.submit(maker.make, task): task for task in tasks}
+        for future in as_completed(running):
+            yield running[future], future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

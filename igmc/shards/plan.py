@@ -1,0 +1,119 @@
+"""Which pairs go into which shard. The plan depends on the data and the settings alone."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from igmc.folders.files import checksum
+from igmc.folders.writer import describe_run
+from igmc.ratings.scale import Scale
+from igmc.ratings.split import SPLITS, SplitSettings, split_ratings
+from igmc.ratings.table import Ratings
+from igmc.runtime import log
+from igmc.settings import Settings, setting
+from igmc.subgraphs.settings import SubgraphSettings
+
+SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
+MAX_SHARD_ROWS = 8192
+GROUPS_PER_SHARD = 16
+MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
+
+
+@dataclass(frozen=True)
+class PairSettings(Settings):
+    max_train_pairs: int | None = setting(
+        2_000_000,
+        "Train on a seeded sample of this many pairs. Every rating stays in the graph.",
+        within=(1, 2**63 - 1),
+        metavar="N|none",
+    )
+
+
+class ShardTask(NamedTuple):
+    name: str
+    split: str
+    rows_per_group: int
+    pairs: tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
+
+    @property
+    def rows(self) -> int:
+        return len(self.pairs[0])
+
+
+def fingerprint(ratings: Ratings | None) -> str | None:
+    if ratings is None:
+        return None
+    ids = pa.concat_arrays([ratings.user_ids, ratings.item_ids]).buffers()[1:]
+    columns = ratings.users, ratings.items, ratings.values
+    return checksum(*ids, *map(np.ascontiguousarray, columns))
+
+
+class Plan:
+    def __init__(
+        self,
+        ratings: Ratings,
+        test: Ratings | None,
+        split: SplitSettings,
+        subgraphs: SubgraphSettings,
+        pairs: PairSettings,
+    ) -> None:
+        self.ratings, self.parts = split_ratings(ratings, split, test)
+        self.settings = subgraphs
+        self.max_train_pairs = pairs.max_train_pairs
+        settings = asdict(subgraphs) | asdict(split) | asdict(pairs)
+        inputs = {"ratings": fingerprint(ratings), "test ratings": fingerprint(test)}
+        if split.split != "random":
+            inputs["times"] = checksum(np.ascontiguousarray(ratings.times))
+        self.run = describe_run("shards", settings, inputs)
+
+    def training_ratings(self) -> Ratings:
+        return self.ratings.take(self.parts == 0)
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(self.ratings.values[self.parts == 0], standard_levels=self.settings.guided)
+
+    @cached_property
+    def rows(self) -> dict[str, NDArray[Any]]:
+        """Each split's pairs, as shuffled rows of `ratings`."""
+        random = np.random.default_rng([self.settings.seed, 1])
+        rows = {}
+        for part, split in enumerate(SPLITS):
+            found = np.flatnonzero(self.parts == part)
+            random.shuffle(found)
+            if split == "train" and len(found) > (self.max_train_pairs or len(found)):
+                log.info(
+                    f"Training on a seeded sample of {self.max_train_pairs:,} of {len(found):,} "
+                    "pairs (--max-train-pairs). Every training rating stays in the graph."
+                )
+                found = found[: self.max_train_pairs].copy()
+            rows[split] = found
+        return rows
+
+    def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
+        chosen = self.ratings.take(rows)
+        return ShardTask(name, split, rows_per_group, (chosen.users, chosen.items, chosen.values))
+
+    def tasks(self, tag: str, bytes_per_subgraph: float) -> list[ShardTask]:
+        most = int(np.clip(SHARD_BYTES / bytes_per_subgraph, 1, MAX_SHARD_ROWS))
+        rows_per_group = max(1, most // GROUPS_PER_SHARD)
+        # The guide's work on a user is shared by that user's pairs, so they stay in one shard.
+        turns = np.random.default_rng([self.settings.seed, 2]).permutation(
+            len(self.ratings.user_ids)
+        )
+        tasks = []
+        for split, rows in self.rows.items():
+            order = np.arange(len(rows))
+            if self.settings.guided:
+                order = np.argsort(turns[self.ratings.users[rows]], kind="stable")
+            groups = np.clip(len(rows) // (MIN_SHARDS * rows_per_group), 1, GROUPS_PER_SHARD)
+            size = min(most, groups * rows_per_group)
+            for number, start in enumerate(range(0, len(rows), size)):
+                shuffled = rows[np.sort(order[start : start + size])]
+                name = f"{split}/{tag}-{number:05}.parquet"
+                tasks.append(self.task(name, split, shuffled, rows_per_group))
+        return tasks

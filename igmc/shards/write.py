@@ -1,0 +1,73 @@
+"""The extraction stage: a plan in, a committed shard folder out."""
+
+import shutil
+from contextlib import closing
+from dataclasses import asdict
+
+from igmc.errors import IgmcError
+from igmc.folders.files import Files
+from igmc.folders.writer import FolderWriter
+from igmc.locations import Location
+from igmc.ratings.stored import RATINGS_FILE, encode_ratings
+from igmc.runtime import log, progress
+from igmc.shards.format import encode_shard
+from igmc.shards.maker import Engine, Job, ShardMaker, finished_entry, run_locally
+from igmc.shards.plan import SHARD_BYTES, Plan
+from igmc.subgraphs.graph import build_graph
+
+SAMPLE_SIZES = (8, 128)  # the small sample shows whether the large one fits in memory
+RATING_BYTES = 8  # a generous guess at one row of ratings.parquet
+
+
+def write_shards(
+    plan: Plan, out: Location, threads: int, overwrite: bool, engine: Engine = run_locally
+) -> None:
+    with FolderWriter(out, plan.run, overwrite) as folder:
+        files = folder.files
+        if folder.is_finished:
+            log.info(f"{files.show('')} is already complete.")
+            return
+        graph = build_graph(plan.training_ratings(), plan.scale)
+        job = Job(files, graph, plan.settings, plan.ratings.user_ids, plan.ratings.item_ids)
+        packed_bytes, stored_bytes = _bytes_per_subgraph(plan, job, threads)
+
+        tasks, pending = plan.tasks(folder.tag, packed_bytes), []
+        for task in tasks:
+            if entry := finished_entry(files, task, (folder.earlier or {}).get("files", {})):
+                folder.add(task.name, entry)
+            else:
+                pending.append(task)
+        if len(pending) < len(tasks):
+            log.info(f"Resuming: {len(tasks) - len(pending)} of {len(tasks)} shards are done.")
+        total, left = (sum(task.rows for task in some) for some in (tasks, pending))
+        _check_space(files, left * stored_bytes + len(plan.ratings) * RATING_BYTES)
+
+        with (
+            progress("Extracting", total, done=total - left) as bar,
+            closing(engine(job, pending, threads)) as results,
+        ):
+            for task, entry in results:
+                folder.add(task.name, entry)
+                bar.update(task.rows)
+        folder.put(RATINGS_FILE, encode_ratings(plan.ratings, plan.parts))
+        folder.commit(scale=asdict(plan.scale))
+
+
+def _bytes_per_subgraph(plan: Plan, job: Job, threads: int) -> tuple[float, float]:
+    """In memory and on disk, from the first few training pairs, which are in random order."""
+    maker = ShardMaker(job)
+    for size in SAMPLE_SIZES:
+        sample = maker.table(plan.task("", "train", plan.rows["train"][:size], size), threads)
+        if sample.nbytes * SAMPLE_SIZES[1] > SHARD_BYTES * size:
+            break
+    return sample["subgraph"].nbytes / len(sample), len(encode_shard(sample, size)) / len(sample)
+
+
+def _check_space(files: Files, needed: float) -> None:
+    log.info(f"The shards will take about {needed / 1e6:,.1f} MB.")
+    if files.is_local and needed > (free := shutil.disk_usage(files.root).free):
+        raise IgmcError(
+            f"the shards need about {needed / 1e6:,.1f} MB, and {files.show('')} has "
+            f"{free / 1e6:,.1f} MB free: make room, or lower --max-nodes-per-hop, --max-edges or "
+            "--max-train-pairs"
+        )

@@ -1,0 +1,51 @@
+"""The extractor's Python face. Shards and in-memory scoring both go through it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from igmc import _core
+from igmc.subgraphs.packed import Subgraphs
+from igmc.subgraphs.settings import SubgraphSettings
+
+Ids = NDArray[np.int32]
+FIRST_CHUNK = 256
+CHUNK_BYTES = 8 << 20
+
+
+class Extracted(NamedTuple):
+    subgraphs: Subgraphs
+    num_users: NDArray[np.int32]
+    num_items: NDArray[np.int32]
+    num_edges: NDArray[np.int32]
+
+
+class Extractor:
+    def __init__(self, graph: _core.Graph, settings: SubgraphSettings) -> None:
+        self.graph = graph
+        self.settings = settings
+        self._options = settings.native()
+
+    def extract(self, users: Ids, items: Ids, threads: int = 1) -> Extracted:
+        data, offsets, sizes = _core.extract(self.graph, self._options, users, items, threads)
+        return Extracted(Subgraphs(data, offsets), *sizes)
+
+    def stream(
+        self, users: Ids, items: Ids, threads: int = 1
+    ) -> Iterator[tuple[NDArray[Any], Extracted]]:
+        """Positions and their subgraphs, in chunks of bounded size, each user's pairs together."""
+        order = np.argsort(users, kind="stable")
+        start, count = 0, FIRST_CHUNK
+        while start < len(order):
+            rows = order[start : start + count]
+            chunk = self.extract(users[rows], items[rows], threads)
+            yield rows, chunk
+            start += count
+            count = min(4 * count, max(threads, CHUNK_BYTES * count // len(chunk.subgraphs.data)))
+
+    def nodes(self, user: int, item: int) -> tuple[Ids, Ids]:
+        """The users and items of a pair's subgraph, each starting with its target."""
+        users, items = _core.subgraph_nodes(self.graph, self._options, user, item)
+        return np.array(users, np.int32), np.array(items, np.int32)

@@ -1,0 +1,58 @@
+"""The rating graph as flat arrays, which the extension reads in place."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from igmc import _core
+from igmc.ratings.scale import Scale
+from igmc.ratings.table import Ratings
+
+USER, ITEM = 0, 1
+Arrays = tuple[NDArray[Any], ...]
+
+# Lookup rows for the heaviest users get this much memory: a fixed part, or a share of the graph's.
+DENSE_BYTES = 64 << 20
+DENSE_BYTES_PER_RATING = 8
+
+
+class GraphArrays(NamedTuple):
+    keys: Arrays
+    sides: tuple[Arrays, Arrays]
+    dense: Arrays
+
+    def open(self) -> _core.Graph:
+        return _core.Graph(*self)
+
+
+def id_keys(ids: pa.StringArray) -> NDArray[np.uint64]:
+    """A hash of each id's text. All sampling follows from these, never from dense ids."""
+    _, offsets, text = ids.buffers()
+    ends = np.frombuffer(offsets, np.int32)[ids.offset : ids.offset + len(ids) + 1]
+    return _core.hash_ids(np.frombuffer(text or b"", np.uint8), ends)
+
+
+def build_graph(ratings: Ratings, scale: Scale) -> GraphArrays:
+    keys = id_keys(ratings.user_ids), id_keys(ratings.item_ids)
+    edges = ratings.users, ratings.items, scale.relations(ratings.values)
+    sides = _core.build_rows(keys, (*edges, scale.scores(ratings.values)))
+    return GraphArrays(keys, sides, _dense_rows(sides, len(ratings)))
+
+
+def _dense_rows(sides: tuple[Arrays, Arrays], ratings: int) -> Arrays:
+    offsets, items, relations, _ = sides[USER]
+    degrees = np.diff(offsets)
+    by_popularity = np.argsort(-np.diff(sides[ITEM][0]), kind="stable")
+    columns = np.argsort(by_popularity).astype(np.int32)
+    width = len(columns) + 1
+    count = max(DENSE_BYTES, DENSE_BYTES_PER_RATING * ratings) // width
+    users = np.sort(np.argsort(-degrees, kind="stable")[:count]).astype(np.int32)
+    is_dense = np.zeros(len(degrees), bool)
+    is_dense[users] = True
+    entries = np.repeat(is_dense, degrees)
+    cells = np.zeros(len(users) * width, np.uint8)
+    row_starts = np.repeat(np.arange(len(users)) * width, degrees[users])
+    cells[row_starts + columns[items[entries]]] = relations[entries] + 1
+    return users, columns, cells

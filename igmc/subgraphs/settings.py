@@ -1,0 +1,52 @@
+"""What bounds a subgraph, and how its nodes are chosen."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from igmc import _core
+from igmc.settings import Settings, setting
+
+MAX_COUNT = 2**31 - 1
+PRESETS: dict[str, dict[str, Any]] = {
+    "guided": {"max_nodes_per_hop": 40},
+    "paper": {"max_nodes_per_hop": 200},
+}
+
+
+@dataclass(frozen=True)
+class SubgraphSettings(Settings):
+    preset: str = setting("paper", "The recipe for both stages.", choices=tuple(PRESETS))
+    hops: int = setting(1, "Steps from the pair.", within=(1, _core.MAX_HOPS))
+    max_nodes_per_hop: int | None = setting(
+        None,
+        "Users, and items, kept at each hop. [default: by preset]",
+        within=(1, MAX_COUNT),
+        metavar="N|none",
+    )
+    sample_ratio: float = setting(1.0, "Share of each hop's nodes kept.", within=(0, 1))
+    max_edges: int | None = setting(
+        None, "Hard bound on a subgraph's edges.", within=(0, MAX_COUNT), metavar="K|none"
+    )
+    seed: int = setting(0, "Seed of every random choice.", within=(0, 2**63 - 1))
+
+    @classmethod
+    def with_defaults(cls, **given: Any) -> Self:
+        """The preset's values for whatever is not given."""
+        return cls(**{**PRESETS[cls(**given).preset], **given})
+
+    @property
+    def guided(self) -> bool:
+        return self.preset == "guided"
+
+    @property
+    def labels(self) -> int:
+        return 2 * self.hops + 2
+
+    @property
+    def inputs(self) -> int:
+        """Numbers that each node carries beside its label."""
+        return _core.GUIDED_INPUTS if self.guided else 0
+
+    def native(self) -> _core.ExtractOptions:
+        bounds = self.hops, self.sample_ratio, self.max_nodes_per_hop, self.max_edges
+        return _core.ExtractOptions(*bounds, self.guided, self.seed)

@@ -1,0 +1,39 @@
+"""Packed subgraphs as one graph of tensors, which is how PyG takes them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from igmc import _core
+from igmc.subgraphs.packed import Shape, Subgraphs
+
+
+class EdgeDropout(NamedTuple):
+    """Whether a directed edge is dropped is a hash of its subgraph's seed and its place."""
+
+    rate: float
+    seeds: NDArray[np.uint64]
+
+
+NO_DROPOUT = EdgeDropout(0.0, np.empty(0, np.uint64))
+
+
+class GraphTensors(NamedTuple):
+    """In each subgraph the target user comes first and the target item second."""
+
+    first_nodes: Tensor  # of each subgraph, then the total
+    first_edges: Tensor
+    labels: Tensor
+    inputs: Tensor  # [nodes, inputs per node]
+    edge_index: Tensor  # [2, directed edges]
+    edge_type: Tensor
+
+    @classmethod
+    def unpack(cls, subgraphs: Subgraphs, shape: Shape, dropout: EdgeDropout = NO_DROPOUT) -> Self:
+        arrays = _core.unpack(*subgraphs, shape, *dropout)
+        nodes, edges, labels, inputs, ends, relations = map(torch.from_numpy, arrays)
+        inputs, ends = inputs.view(len(labels), shape.inputs), ends.view(2, len(relations))
+        return cls(nodes, edges, labels, inputs, ends, relations)

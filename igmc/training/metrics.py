@@ -1,0 +1,53 @@
+"""Errors on held-out ratings, for the model and for the baselines."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from igmc.nn.ensemble import Ensemble
+from igmc.ratings.bias import BiasModel
+from igmc.ratings.table import Ratings
+from igmc.runtime import progress
+from igmc.shards.folder import ShardFolder
+from igmc.shards.stream import Epoch, stream_batches
+from igmc.training.team import Team
+
+SCORING_BATCH = 1024
+
+
+def error_sums(misses: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.array([len(misses), np.square(misses).sum(), np.abs(misses).sum()])
+
+
+def summarise(sums: NDArray[np.float64]) -> dict[str, Any]:
+    pairs, squares, sizes = sums.tolist()
+    return {"rmse": (squares / pairs) ** 0.5, "mae": sizes / pairs, "pairs": int(pairs)}
+
+
+def score_split(
+    model: Ensemble, shards: ShardFolder, split: str, team: Team, threads: int
+) -> dict[str, Any]:
+    groups = shards.row_groups(split)[slice(*team.share(len(shards.row_groups(split))))]
+    sums = np.zeros((2, 3))
+    with progress(f"Scoring {split}", sum(group.rows for group in groups)) as bar:
+        for batch in stream_batches(shards, [Epoch(groups)], SCORING_BATCH, ids=model.uses_content):
+            raw = model.predict(batch.subgraphs, threads, batch.table())
+            sums += [error_sums(guess - batch.ratings) for guess in (model.scale.clip(raw), raw)]
+            bar.update(batch.size)
+    clipped, unclipped = map(summarise, team.total(torch.from_numpy(sums)).numpy())
+    return clipped | {"rmse_unclipped": unclipped["rmse"]}
+
+
+def baseline_misses(bias: BiasModel, held_out: Ratings) -> dict[str, NDArray[np.float64]]:
+    guesses = {"mean": bias.mean, "bias": bias.predict(held_out.users, held_out.items)}
+    return {name: guess - held_out.values for name, guess in guesses.items()}
+
+
+def score_baselines(training: Ratings, held_out: Ratings) -> dict[str, dict[str, Any]]:
+    bias = BiasModel.fit(training)
+    misses = baseline_misses(bias, held_out)
+    scores = {name: summarise(error_sums(missed)) for name, missed in misses.items()}
+    scores["bias"]["shrinkage"] = list(bias.shrinkage)
+    return scores

@@ -1,0 +1,78 @@
+"""Results on standard output, for people or as JSON."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from igmc_pipeline.options import is_leader
+
+
+def show(result: dict[str, Any], as_json: bool, render: Callable[[dict[str, Any]], str]) -> None:
+    if is_leader():
+        click.echo(json.dumps(result, indent=2) if as_json else render(result))
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return (
+            f"{value:,.0f}"
+            if abs(value) >= 1000
+            else f"{value:.4g}"
+            if 0 < abs(value) < 0.01
+            else f"{value:.4f}"
+        )
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell, value))
+    return "none" if value is None else str(value)
+
+
+def columns(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """The first column is text, and the others are set flush right."""
+    lines = [list(header), *([cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
+        for line in lines
+    )
+
+
+def outline(facts: dict[str, Any], indent: str = "") -> str:
+    return "\n".join(
+        f"{indent}{name}:\n{outline(value, indent + '  ')}"
+        if isinstance(value, dict)
+        else f"{indent}{name}: {cell(value)}"
+        for name, value in facts.items()
+        if value != {}
+    )
+
+
+def shard_summary(folder: dict[str, Any]) -> str:
+    rows = [
+        [
+            split,
+            of["rows"],
+            of["shards"],
+            round(of["edges"] / of["rows"]),
+            of["max_edges"],
+            f"{of['bytes'] / 1e6:,.1f}",
+        ]
+        for split, of in folder["splits"].items()
+    ]
+    return columns(["", "subgraphs", "shards", "mean edges", "max edges", "MB"], rows)
+
+
+def metrics_summary(metrics: dict[str, Any]) -> str:
+    scores = {f"igmc, {split}": metrics[split] for split in ("valid", "test") if split in metrics}
+    if not scores:
+        return "Trained. No ratings were held out, so there is no score."
+    model = [*scores.values()][-1]
+    scores |= {f"{name} baseline": score for name, score in metrics["baselines"].items()}
+    rows = [[name, score["rmse"], score["mae"], score["pairs"]] for name, score in scores.items()]
+    table = columns(["", "RMSE", "MAE", "pairs"], rows)
+    if model["rmse"] > metrics["baselines"]["bias"]["rmse"]:
+        return f"{table}\nOn these pairs the model loses to the bias baseline."
+    return table
