@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from igmc.ratings.cells import is_missing, is_number
-from igmc.ratings.names import ITEM, USER, role_of, simplify
+from igmc.ratings.names import role_of, simplify
 from igmc.ratings.settings import ReadSettings
 
 Row = list[str]
@@ -80,7 +80,7 @@ def _is_title(row: Row, usual_width: int) -> bool:
 
 
 def _is_header(row: Row, numeric: list[int]) -> bool:
-    if role_of(row[0]) in (USER, ITEM) or simplify(row[0]) == "id":
+    if role_of(row[0]) is not None or simplify(row[0]) == "id":
         return True
     cells = [row[at] for at in numeric if at < len(row)]
     return not any(map(is_number, row)) and not all(map(is_missing, cells))

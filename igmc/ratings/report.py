@@ -3,8 +3,10 @@
 import logging
 from typing import Any
 
+from igmc.ratings.suspects import doubt_about_ids
 from igmc.ratings.table import Ratings
 
+_log = logging.getLogger("igmc")
 _LEFT_OUT = {
     "title_rows": "rows above the table passed over",
     "empty_ratings": "empty ratings left out",
@@ -31,9 +33,10 @@ def describe(ratings: Ratings) -> dict[str, Any]:
 
 
 def log_reading(name: str, ratings: Ratings, policy: str) -> None:
+    if not _log.isEnabledFor(logging.INFO):
+        return
     facts = describe(ratings)
-    note = logging.getLogger("igmc").info
-    note(
+    _log.info(
         f"{name}: {facts['ratings']:,} ratings by {facts['users']:,} users of "
         f"{facts['items']:,} items, from {facts['min']:g} to {facts['max']:g} "
         f"({facts['levels']:,} levels, mean {facts['mean']:.3g})"
@@ -41,21 +44,24 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
     form = [facts["format"]]
     form += [f"{key} {facts[key]!r}" for key in ("sheet", "separator", "encoding") if key in facts]
     columns = ", ".join(f"{role} = {label}" for role, label in facts["columns"].items())
-    note(f"  {', '.join(form)}; {facts.get('layout', columns)}")
+    _log.info(f"  {', '.join(form)}; {facts.get('layout', columns)}")
     if facts.get("other_ratings"):
-        note(f"  not used: {', '.join(facts['other_ratings'])} (choose with --columns)")
+        _log.info(f"  not used: {', '.join(facts['other_ratings'])} (choose with --columns)")
     if facts.get("other_sheets"):
-        note(f"  sheets not read: {', '.join(facts['other_sheets'])}")
+        _log.info(f"  sheets not read: {', '.join(facts['other_sheets'])}")
     if "time_problem" in facts:
-        note(f"  times are not used: {facts['time_problem']}")
+        _log.info(f"  times are not used: {facts['time_problem']}")
+    for role, names in (("user", ratings.user_ids), ("item", ratings.item_ids)):
+        if doubt := doubt_about_ids(names):
+            _log.info(f"  {role} ids: {doubt}")
     if facts["duplicates"]:
         latest = "the latest" if facts["times"] else "the last"
         kept = "the mean" if policy == "mean" else latest
-        note(f"  duplicates resolved by keeping {kept}: {facts['duplicates']:,}")
+        _log.info(f"  duplicates resolved by keeping {kept}: {facts['duplicates']:,}")
     log_left_out(facts)
 
 
 def log_left_out(facts: dict[str, Any]) -> None:
     for key, words in _LEFT_OUT.items():
         if facts.get(key):
-            logging.getLogger("igmc").info(f"  {words}: {facts[key]:,}")
+            _log.info(f"  {words}: {facts[key]:,}")

@@ -104,6 +104,12 @@ def _is_spare(sheet: Sheet, position: int) -> bool:
 def _roles_by_position(sheet: Sheet) -> Roles:
     if sheet.width < 3:
         raise unclear(sheet, "a user, an item and a rating need three columns")
+    if (
+        not sheet.sample[0][0]
+        and all(sheet.sample[0][1:])
+        and all(row[0] for row in sheet.sample[1:])
+    ):
+        raise unclear(sheet, f"the first cell of {sheet.place(0)} is empty, as in a wide sheet")
     roles = {USER: 0, ITEM: 1, RATING: 2}
     if sheet.width > 3 and _holds_times(sheet, 3):
         return roles | {TIME: 3}

@@ -1,7 +1,11 @@
-"""Numbers that parse as ratings, but probably are not."""
+"""Ratings and ids that can be read, but probably do not mean what they say."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from igmc.ratings.arrays import distinct
 
 _USUAL_MARKS = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 
@@ -31,3 +35,16 @@ def _is_spike(counts: NDArray[np.intp]) -> bool:
     zeros, following = counts[:2]
     beyond_chance = zeros - following > 2.5 * np.sqrt(zeros + following)
     return bool(zeros > 2 * following and beyond_chance and zeros >= 0.1 * counts.sum())
+
+
+def doubt_about_ids(names: pa.StringArray) -> str | None:
+    """Ids are kept exactly as written, so all that can be done about these is to say so."""
+    if len(rounded := names.filter(pc.match_substring_regex(names, r"^\d(\.\d+)?[eE]\+\d+$"))):
+        return f"{rounded[0].as_py()!r} looks like a long id that a spreadsheet has rounded"
+    is_ascii = pc.all(pc.string_is_ascii(names)).as_py()
+    folded = pc.utf8_lower(names if is_ascii else pc.utf8_normalize(names, "NFKD"))
+    kinds, codes = distinct(folded)
+    if len(kinds) == len(names):
+        return None
+    first, second = np.flatnonzero(codes == np.bincount(codes).argmax())[:2]
+    return f"{names[first].as_py()!a} and {names[second].as_py()!a} look alike but are kept apart"

@@ -21,8 +21,8 @@ _is_date = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/., ]+\d{1,4}\b|[A-Za-z]{3,9} \d\d
 
 
 def looks_like_time(cell: str) -> bool:
-    """A date, or a count of seconds since 1970 that falls after 1973."""
-    return (number_in(cell) or 0) >= 1e8 if is_number(cell) else _is_date(cell) is not None
+    """A date, or a number too large to be a rating."""
+    return (number_in(cell) or 0) >= 1000 if is_number(cell) else _is_date(cell) is not None
 
 
 def parse_times(column: Column) -> NDArray[np.float64]:

@@ -24,7 +24,8 @@ class Numbers(NamedTuple):
 def parse_numbers(column: Column, unrated: float | str | None = None) -> Numbers:
     column = plain(column)
     # Through its text, a 32-bit 3.7 becomes 3.7 and not 3.700000047.
-    values = None if pa.types.is_float32(column.type) else cast_numbers(column)
+    by_text = pa.types.is_float32(column.type) or unrated == "inf"
+    values = None if by_text else cast_numbers(column)
     if values is not None:
         return Numbers(values, values == (unrated if isinstance(unrated, float) else np.nan))
     try:

@@ -45,6 +45,8 @@ def write_table(batches: pa.Table | Iterable[pa.Table], destination: Location | 
     """Writes tables of one schema as they come. Without a destination, CSV goes to stdout."""
     tables = iter([batches] if isinstance(batches, pa.Table) else batches)
     if destination is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may not be able to spell an id
+            sys.stdout.reconfigure(encoding="utf-8")
         _write_delimited(tables, sys.stdout, ",")
         return
     suffix = check_destination(destination)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, plain
-from igmc.ratings.cells import column_of, text_of
+from igmc.ratings.cells import column_of, is_number, text_of
 from igmc.ratings.names import ITEM, USER, role_of
 from igmc.ratings.settings import ReadSettings
 from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet
@@ -88,12 +88,25 @@ def _collect(source: Any) -> pa.Table:
 def _pandas_columns(frame: Any, settings: ReadSettings) -> list[tuple[Any, Any]]:
     """An index is data if it has a name, or if it is where a wide table keeps its ids."""
     columns = [(name, frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
-    ids_in_index = settings.is_wide and not any(
-        role_of(str(name)) in (USER, ITEM) for name, _ in columns[:1]
-    )
+    ids_in_index = settings.is_wide and bool(columns) and _has_ids_in_index(frame)
     levels = [
         (name, frame.index.get_level_values(at).to_series())
         for at, name in enumerate(frame.index.names)
         if ids_in_index or (name is not None and name not in frame.columns)
     ]
     return levels + columns
+
+
+def _has_ids_in_index(wide: Any) -> bool:
+    first = text_of(wide.columns[0])
+    if role_of(first) in (USER, ITEM):
+        return False
+    only_counts_rows = wide.index.names == [None] and type(wide.index).__name__ == "RangeIndex"
+    if not only_counts_rows or is_number(first):
+        return True
+    if wide.dtypes.iloc[0].kind == "O":
+        return False
+    raise IgmcError(
+        f"the wide table's first column, {first!r}, may hold ids or ratings: "
+        "put the ids in a named index, with set_index or rename_axis"
+    )

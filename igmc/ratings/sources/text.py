@@ -7,6 +7,7 @@ either gets past what is harmless (aligned columns, a line of spaces) or names t
 import csv
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
@@ -45,7 +46,8 @@ class TextSheet(Sheet):
         super().__init__(file.name, header, width, (record.cells for record in data))
         self._first = data[0]
         self._read_by_arrow = False
-        self._swallowed_row = self._row_pattern()
+        for record in records[:first_data]:
+            self._refuse_stray_quote(record)
         self.facts = {"format": "text", "separator": self._separator, "encoding": file.encoding}
         self.facts["title_rows"] = first_data - (header is not None)
 
@@ -84,12 +86,7 @@ class TextSheet(Sheet):
         self.skipped_rows = 0
         for record in self._data_records():
             cells = record.cells
-            if self._file.has_quotes and self._swallowed_row.search("\0".join(cells)):
-                # Not a row to skip: how many ratings lie inside it is unknown.
-                raise IgmcError(
-                    f"{self.name}, line {record.line}: a quote opens here and swallows the "
-                    "following rows. Close it or remove it"
-                )
+            self._refuse_stray_quote(record)
             if len(cells) >= self.width and not any(cells[self.width :]):
                 yield record
             elif any(cells) and self._skip_bad_rows:
@@ -99,15 +96,31 @@ class TextSheet(Sheet):
                 problem = f"expected {self.width} cells but found {found}"
                 raise bad_row(self.name, f"line {record.line}", problem)
 
-    def _row_pattern(self) -> re.Pattern[str]:
-        """Matches a line break followed by what looks like the start of one of this file's rows."""
+    def _refuse_stray_quote(self, record: Record) -> None:
+        """Even with --skip-bad-rows, since it is unknown how many ratings lie inside."""
+        if not self._file.has_quotes:
+            return
+        for position, cell in enumerate(record.cells):
+            if ("\n" in cell or "\r" in cell) and re.search(self._seam(position), cell):
+                raise IgmcError(
+                    f"{self.name}, line {record.line}: a quote opens here and swallows the "
+                    "following rows. Close it or remove it"
+                )
+
+    def _seam(self, position: int) -> str:
+        """A pattern for the rest of a row after this column, and the next row up to this column.
+
+        A review may well run over several lines, but only a cell that swallowed rows holds this.
+        """
         separator = re.escape(self._separator)
-        numeric = [all(map(is_number, self.cells(at) or [""])) for at in range(min(self.width, 6))]
-        while len(numeric) > 1 and any(numeric) and not numeric[-1]:
-            numeric.pop()
-        cells = [f" *{NUMBER} *" if number else f"[^{separator}\r\n]*" for number in numeric]
-        end = separator if len(cells) < self.width else f"(?:$|[{separator}\r\n])"
-        return re.compile("[\r\n]" + separator.join(cells) + end)
+        rest = "".join(separator + shape for shape in self._shapes[position + 1 :])
+        start = "".join(shape + separator for shape in self._shapes[:position])
+        return f"{rest}[{separator}]*[\r\n]+{start}"
+
+    @cached_property
+    def _shapes(self) -> list[str]:
+        number, text = f" *(?:{NUMBER})? *", f"[^{re.escape(self._separator[0])}\r\n]*"
+        return [number if all(map(is_number, self.cells(at))) else text for at in range(self.width)]
 
     def _load_with_arrow(self, positions: list[int]) -> list[Column] | None:
         """None unless Arrow reads just what `_sound_records` would."""
@@ -143,18 +156,18 @@ class TextSheet(Sheet):
                 # A stray quote may be in any column, so look at each, but keep only those wanted.
                 batches = []
                 for batch in pyarrow.csv.open_csv(stream, *options):
-                    if any(self._swallows_rows(batch[name]) for name in real):
+                    if any(self._swallows_rows(batch[name], at) for at, name in enumerate(real)):
                         return None
                     batches.append(batch.select(wanted))
                 return pa.Table.from_batches(batches).columns
         except pa.ArrowInvalid:
             return None
 
-    def _swallows_rows(self, cells: pa.StringArray) -> bool:
+    def _swallows_rows(self, cells: pa.StringArray, position: int) -> bool:
         text = cells.buffers()[2].to_pybytes()
         if b"\n" not in text and b"\r" not in text:
             return False
-        return bool(pc.any(pc.match_substring_regex(cells, self._swallowed_row.pattern)).as_py())
+        return bool(pc.any(pc.match_substring_regex(cells, self._seam(position))).as_py())
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -164,6 +177,6 @@ def _find_separator(lines: list[str]) -> str:
         return "::"
     import clevercsv
 
-    sample = "".join(line[:1000].rstrip("\r\n") + "\n" for line in lines)
+    sample = "".join(line[:1000].rstrip("\r\n") + "\n" for line in lines).replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, list(_SEPARATORS), method="consistency")
     return (dialect and dialect.delimiter) or ","

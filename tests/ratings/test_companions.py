@@ -1,0 +1,101 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from igmc.errors import IgmcError
+from igmc.ratings.companions import read_features, read_history, read_pairs, read_titles
+from igmc.ratings.settings import ReadSettings
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(content):
+        (tmp_path / "table.txt").write_text(content, "utf-8")
+        return tmp_path / "table.txt"
+
+    return saved
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("bob,up\n007,heat\nbob,up\n", None),
+        ("bob\tup\t5\t1600000000\n007\theat\t1\t1600000000\nbob\tup\t5\t1600000000\n", None),
+        ("movieId,rating,userId\nup,?,bob\nheat,,007\n\nup,1,bob\n", None),
+        ("a;b\nup;bob\nheat;007\nup;bob\n", "b,a,stars"),
+    ],
+)
+def test_pairs_keep_their_order_and_repeats(saved, content, columns):
+    users, items = read_pairs(saved(content), ReadSettings(columns=columns))
+    assert users.to_pylist() == ["bob", "007", "bob"]
+    assert items.to_pylist() == ["up", "heat", "up"]
+
+
+def test_a_pair_needs_both_ids(saved):
+    with pytest.raises(IgmcError, match="line 3: the item id is empty"):
+        read_pairs(saved("user,item\n1,2\n3,\n"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {1: 5, "364": "4.5"},
+        pd.Series({1: 5, 364: 4.5}),
+        {"item": [1, 364], "rating": [5, 4.5]},
+        "1,5\n364,4.5\n",
+        "rating,movieId\n2,1\n5,1\n4.5,364\n",
+        "me 1 5\nme 364 4.5\n",
+        "user,item,rating\nme,1,5\nme,364,4.5\n",
+    ],
+)
+def test_history(saved, source):
+    items, ratings = read_history(saved(source) if isinstance(source, str) else source)
+    assert (items.to_pylist(), ratings.tolist()) == (["1", "364"], [5, 4.5])
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({}, "no rows"),
+        ({1: "good"}, "'good'"),
+        ({"user": [1, 2], "item": [1, 1], "rating": [2, 3]}, "2 users"),
+    ],
+)
+def test_bad_history(source, message):
+    with pytest.raises(IgmcError, match=message):
+        read_history(source)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '1::"Up": A Tale, Retold::Comedy|Drama\n2::1984::Drama\n3::::Drama\n',
+        '1|"""Up"": A Tale, Retold"|0|1\n2|1984|1|1\n',
+        'genres,title,movieId\nA|B,"""Up"": A Tale, Retold",1\nA,Old,2\nA,1984,2.0\n',
+        'id\tname\n1\t"""Up"": A Tale, Retold"\n2\t1984\n',
+    ],
+)
+def test_titles(saved, content):
+    titles = read_titles(saved(content), ReadSettings(columns="a,b,c", layout="users-by-items"))
+    assert titles.to_pydict() == {"item": ["1", "2"], "title": ['"Up": A Tale, Retold', "1984"]}
+
+
+def test_features(saved):
+    features = read_features(saved("year;item_id;genre;price\n1999;007;Drama;1,5\n;7.0;;NA\n"))
+    assert features.to_pydict() == {
+        "id": ["007", "7"],
+        "year": [1999, None],
+        "genre": ["Drama", None],
+        "price": [1.5, None],
+    }
+    assert features.schema.types == [pa.string(), pa.float64(), pa.string(), pa.float64()]
+
+
+def test_features_from_a_table_with_lists():
+    features = read_features(pa.table({"key": [1, 2], "tags": [["a", "b"], None]}))
+    assert features.to_pydict() == {"id": ["1", "2"], "tags": ["a|b", None]}
+
+
+def test_features_need_ids(saved):
+    with pytest.raises(IgmcError, match="line 3: the id is empty"):
+        read_features(saved("id,age\n1,30\n,40\n"))
