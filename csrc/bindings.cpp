@@ -7,6 +7,7 @@
 
 #include "extract/extract.hpp"
 #include "extract/unpack.hpp"
+#include "guide/guide.hpp"
 #include "random.hpp"
 #include "rgcn/rgcn.hpp"
 #include "simd.hpp"
@@ -184,6 +185,8 @@ void bind_graph(py::module_& module) {
 }
 
 void bind_extraction(py::module_& module) {
+  module.attr("GUIDED_INPUTS") = kGuidedInputs;
+  module.attr("ESTIMATE_INPUT") = kEstimateInput;
   module.attr("MAX_HOPS") = kMaxHops;
   py::class_<ExtractOptions>(module, "ExtractOptions")
       .def(

@@ -7,6 +7,8 @@ Arrays: TypeAlias = tuple[Array, ...]
 Shape: TypeAlias = tuple[int, int, int]  # labels, relations, inputs per node
 
 BASES: int
+ESTIMATE_INPUT: int
+GUIDED_INPUTS: int
 MAX_HOPS: int
 MAX_KERNEL_LABELS: int
 NO_RATING: int

@@ -4,12 +4,14 @@
 
 #include "extract/induce.hpp"
 #include "extract/walk.hpp"
+#include "guide/guide.hpp"
 #include "parallel.hpp"
 
 namespace igmc {
 
 struct Extraction::Workspace {
   Walker walker;
+  Guide guide;
   Inducer inducer;
   Neighbourhood chosen;
   std::vector<uint8_t> packed;
@@ -19,8 +21,13 @@ struct Extraction::Workspace {
     Random random(combine(combine(options.seed, graph.key(kUser, pair[kUser])),
                           graph.key(kItem, pair[kItem])));
     chosen.start(pair);
-    walker.sample_first_hop(graph, options.bounds, random, chosen);
+    if (options.guided) {
+      guide.choose_first_hop(graph, options.bounds, chosen);
+    } else {
+      walker.sample_first_hop(graph, options.bounds, random, chosen);
+    }
     walker.sample_outer_hops(graph, options.bounds, random, chosen);
+    if (options.guided) Guide::describe_the_rest(graph, chosen);
     return inducer.induce(graph, options.bounds.max_edges, chosen);
   }
 };
@@ -41,6 +48,30 @@ void check(const Graph& graph, const Bounds& bounds, BySide<Span<const uint32_t>
   }
 }
 
+// Runs of pairs that one thread takes together. With a guide, a run is one user's.
+struct Tasks {
+  std::vector<size_t> pairs, starts;
+
+  Tasks(Span<const uint32_t> users, bool by_user, size_t threads) : pairs(users.size) {
+    std::iota(pairs.begin(), pairs.end(), 0);
+    if (by_user) {
+      std::stable_sort(pairs.begin(), pairs.end(), [&](size_t a, size_t b) { return users[a] < users[b]; });
+    }
+    const size_t longest = by_user ? std::max(kPairsPerTask, (users.size + threads - 1) / threads) : kPairsPerTask;
+    for (size_t at = 0; at < users.size; ++at) {
+      if (at == 0 || at - starts.back() == longest || (by_user && users[pairs[at]] != users[pairs[at - 1]])) {
+        starts.push_back(at);
+      }
+    }
+    starts.push_back(users.size);
+  }
+
+  size_t size() const { return starts.size() - 1; }
+  Span<const size_t> operator[](size_t task) const {
+    return {&pairs[starts[task]], starts[task + 1] - starts[task]};
+  }
+};
+
 }  // namespace
 
 Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
@@ -51,19 +82,19 @@ Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
   while (workspaces_.size() < threads) {
     workspaces_.emplace_back(spare_workspaces.take())->packed_bytes = 0;
   }
-  const size_t count = results_.size();
-  parallel_for(
-      (count + kPairsPerTask - 1) / kPairsPerTask, threads, [&](size_t task, size_t worker) {
-        Workspace& space = *workspaces_[worker];
-        for (size_t pair = task * kPairsPerTask; pair < std::min(count, (task + 1) * kPairsPerTask);
-             ++pair) {
-          const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]});
-          const size_t offset = space.packed_bytes;
-          space.packed_bytes += header.bytes();
-          space.inducer.pack(header, space.chosen, room(space.packed, space.packed_bytes) + offset);
-          results_[pair] = {header, worker, offset};
-        }
-      });
+  const Tasks tasks(pairs[kUser], options.guided, threads);
+  parallel_for(tasks.size(), threads, [&](size_t number, size_t worker) {
+    Workspace& space = *workspaces_[worker];
+    const auto task = tasks[number];
+    if (options.guided) space.guide.start_user(graph, pairs[kUser][task[0]], task.size);
+    for (size_t pair : task) {
+      const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]});
+      const size_t offset = space.packed_bytes;
+      space.packed_bytes += header.bytes();
+      space.inducer.pack(header, space.chosen, room(space.packed, space.packed_bytes) + offset);
+      results_[pair] = {header, worker, offset};
+    }
+  });
 }
 
 Extraction::~Extraction() {
@@ -85,6 +116,7 @@ BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOp
                                              BySide<uint32_t> pair) {
   check(graph, options.bounds, {{{&pair[kUser], 1}, {&pair[kItem], 1}}});
   auto space = spare_workspaces.take();
+  if (options.guided) space->guide.start_user(graph, pair[kUser], 1);
   space->cut(graph, options, pair);
   auto nodes = space->chosen.nodes;
   spare_workspaces.put_back(std::move(space));

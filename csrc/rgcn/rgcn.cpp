@@ -50,6 +50,7 @@ struct Forward {
                  inputs = model.shape.inputs;
     float* one_hot = trace.one_hot.zeros(nodes * labels);
     for (size_t node = 0; node < nodes; ++node) one_hot[node * labels + trace.labels[node]] = 1;
+    std::copy_n(trace.inputs.data(), kTargets * inputs, readout + kTargets * model.layers * kWidth);
     trace.states.resize(((model.layers - 1) * nodes + kTargets) * kWidth);
 
     for (size_t layer = 0; layer < model.layers; ++layer) {
@@ -175,7 +176,9 @@ Pass::Pass(const Architecture& architecture, const Parameters<const float>& para
 
 Pass::~Pass() { spare_states.put_back(std::move(state_)); }
 
-size_t Pass::readout_width() const { return kTargets * state_->model.layers * kWidth; }
+size_t Pass::readout_width() const {
+  return kTargets * (state_->model.layers * kWidth + state_->model.shape.inputs);
+}
 
 void Pass::forward(const PackedBatch& batch, const EdgeDropout& dropout, bool remember,
                    Span<float> readout) {

@@ -32,7 +32,7 @@ class Pass {
 
   size_t readout_width() const;
 
-  // Writes [subgraphs, 2, layers, width]: each layer's output for the two targets.
+  // Writes each layer's output for the target user, then for the item, then the two's inputs.
   void forward(const PackedBatch& batch, const EdgeDropout& dropout, bool remember,
                Span<float> readout);
 

@@ -29,7 +29,7 @@ class Architecture:
 
     @property
     def readout_width(self) -> int:
-        return self.layers * WIDTH * (2 if self.pooling == "targets" else 1)
+        return self.layers * WIDTH * (2 if self.pooling == "targets" else 1) + 2 * self.inputs
 
     @property
     def fits_kernel(self) -> bool:

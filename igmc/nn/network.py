@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from igmc import _core
 from igmc.errors import IgmcError
 from igmc.nn.layers import BASES, WIDTH, Architecture, KernelInput, LayerWeights, pass_messages
 from igmc.subgraphs.packed import Subgraphs
@@ -43,6 +44,8 @@ class Network(nn.Module):
         self.hidden_bias = zeros(HIDDEN)
         self.output_weight = zeros(HIDDEN)
         self.output_bias = zeros(1)
+        # With node inputs, a linear path lets training start from the estimate among them.
+        self.shortcut = zeros(self.hidden_weight.shape[1]) if architecture.inputs else None
 
     @torch.no_grad()
     def randomise(self, seed: int, *, as_published: bool) -> None:
@@ -65,6 +68,9 @@ class Network(nn.Module):
         uniform(math.sqrt(6 / (self.architecture.inputs + WIDTH)), self.input_maps)
         uniform(self.hidden_weight.shape[1] ** -0.5, self.hidden_weight, self.hidden_bias)
         uniform(HIDDEN**-0.5, self.output_weight, self.output_bias)
+        if self.shortcut is not None:
+            first_input = self.architecture.readout_width - 2 * self.architecture.inputs
+            self.shortcut[first_input + _core.ESTIMATE_INPUT] = 1
 
     @property
     def device(self) -> torch.device:
@@ -100,7 +106,8 @@ class Network(nn.Module):
         hidden = functional.linear(readout, self.hidden_weight, self.hidden_bias).relu_()
         if inputs.dropout_mask is not None:
             hidden = hidden * inputs.dropout_mask
-        return torch.addmv(self.output_bias, hidden, self.output_weight)
+        outputs = torch.addmv(self.output_bias, hidden, self.output_weight)
+        return outputs if self.shortcut is None else torch.addmv(outputs, readout, self.shortcut)
 
     def adjacent_rating_penalty(self) -> Tensor:
         """Σ ‖W[r+1] − W[r]‖², from the bases' Gram matrices, without forming any W."""

@@ -45,8 +45,10 @@ def pass_messages_with_pyg(
         x = torch.tanh(x + extra if layer == 0 else x)
         states.append(x)
 
-    first = graphs.first_nodes[:-1]
+    targets = graphs.first_nodes[:-1], graphs.first_nodes[:-1] + 1
     if architecture.pooling == "sum":
         owners = torch.repeat_interleave(graphs.first_nodes.diff(), output_size=nodes)
-        return scatter(torch.cat(states, dim=1), owners, dim_size=len(first))
-    return torch.cat([state[target] for target in (first, first + 1) for state in states], dim=1)
+        pooled = [scatter(state, owners, dim_size=len(targets[0])) for state in states]
+    else:
+        pooled = [state[target] for target in targets for state in states]
+    return torch.cat([*pooled, *(graphs.inputs[target] for target in targets)], dim=1)

@@ -15,7 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class SubgraphSettings(Settings):
-    preset: str = setting("paper", "The recipe for both stages.", choices=tuple(PRESETS))
+    preset: str = setting("guided", "The recipe for both stages.", choices=tuple(PRESETS))
     hops: int = setting(1, "Steps from the pair.", within=(1, _core.MAX_HOPS))
     max_nodes_per_hop: int | None = setting(
         None,

@@ -70,6 +70,7 @@ def stock_outputs(network, graphs):
         )
     else:
         readout = torch.cat([states[first], states[first + 1]], dim=1)
+    readout = torch.cat([readout, graphs.inputs[first], graphs.inputs[first + 1]], dim=1)
     return network.head(readout, Inputs(graphs))
 
 

@@ -1,0 +1,269 @@
+#include "guide/guide.hpp"
+
+#include <numeric>
+
+#include "extract/packed.hpp"
+#include "guide/numerics.hpp"
+
+namespace igmc {
+namespace {
+
+constexpr uint32_t kNone = UINT32_MAX;
+constexpr float kSharedCovariance = 0.3f, kNoise = 0.7f;
+constexpr float kUserShare = 0.7f, kItemShare = 0.8f;  // of the offsets, in the prior mean
+constexpr float kAudienceInRanking = 0.25f;
+constexpr float kRaterWeightPrior = 0.05f;
+
+float covariance(Likeness likeness) {
+  return likeness.taste + likeness.audience + kSharedCovariance;
+}
+
+// The factors in this file bring each input to about unit range.
+void append_inputs(const Moments& moments, std::array<float, kGuidedInputs - 3> own,
+                   std::vector<int8_t>& inputs) {
+  float values[kGuidedInputs] = {(log_count(moments) - 3.5f) / 2, 1.5f * offset(moments),
+                                 3 * (spread(moments) - 0.9f)};
+  std::copy(own.begin(), own.end(), values + 3);
+  int8_t rounded[kGuidedInputs];
+  for (size_t k = 0; k < kGuidedInputs; ++k) {
+    const float shifted = std::min(255.0f, std::max(1.0f, values[k] * kInputUnit + 128.5f));
+    rounded[k] = static_cast<int8_t>(static_cast<int>(shifted) - 128);
+  }
+  inputs.insert(inputs.end(), rounded, rounded + kGuidedInputs);
+}
+
+// Where a cap above the guide's own leaves room, the row's remaining nodes follow in key order.
+void add_unranked(const Graph& graph, int side, size_t ranked, size_t wanted, Neighbourhood& chosen) {
+  auto& nodes = chosen.nodes[side];
+  const Row& row = graph.row(1 - side, chosen.nodes[1 - side][0]);
+  for (uint32_t at = 0, others = 0; nodes.size() <= wanted && at < row.size; ++at) {
+    if (row.nodes[at] != nodes[0] && others++ >= ranked) nodes.push_back(row.nodes[at]);
+  }
+}
+
+}  // namespace
+
+// All that is worked out for one pair, none of it from the pair's own rating.
+struct Guide::Pair {
+  uint32_t user;
+  Row own;
+  Moments user_moments;
+  Column item;
+  uint32_t item_anchor = kNone;  // if the target item is itself an anchor
+  uint32_t left_out = kNone;     // that anchor, or else the spare one
+  size_t anchors = 0;
+
+  float estimate = 0, variance = 0, weight_sum = 0, popularity_gap = 0, mean_taste = 0;
+  float rater_weight_sum = 0, raters_said = 0, raters_expected = 0;
+  std::array<float, kNearest> rater_weights{}, expectations{};
+
+  float prior(const Moments& item_moments) const {
+    return kUserShare * offset(user_moments) + kItemShare * offset(item_moments);
+  }
+  float surprise(uint32_t anchor, const Moments& item_moments) const {
+    return own.scores[anchor] / float{kScoreUnit} - prior(item_moments);
+  }
+};
+
+void Guide::start_user(const Graph& graph, uint32_t user, size_t pairs) {
+  // One spare anchor stands in for the target item, so that a pair has the anchors that it would
+  // have without its rating.
+  const size_t anchors = std::min(graph.row(kUser, user).size, kMaxAnchors + 1);
+  places_.resize(anchors);
+  std::iota(places_.begin(), places_.end(), 0);
+  // Both ways give the same numbers. For a few pairs, comparing only their nearest is cheaper.
+  is_pairwise_ = 3 * pairs * kNearest * kNearest >= anchors * anchors;
+  index_.build(graph, user, {places_.data(), anchors}, is_pairwise_);
+}
+
+void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, Neighbourhood& chosen) {
+  const uint32_t user = chosen.nodes[kUser][0], item = chosen.nodes[kItem][0];
+  Pair pair{user, graph.row(kUser, user), moments_without(graph, kUser, user, item), {}};
+  if (const uint32_t place = graph.find(kUser, user, item); place < places_.size()) {
+    pair.item = index_.anchor(place);
+    pair.item_anchor = pair.left_out = place;
+  } else {
+    pair.item = index_.visit(graph, item);
+    if (places_.size() > kMaxAnchors) pair.left_out = kMaxAnchors;
+  }
+  pair.anchors = places_.size() - (pair.left_out != kNone);
+
+  rank_anchors(bounds, pair);
+  weigh_anchors(graph, pair);
+  rank_raters(bounds, pair);
+  weigh_raters(pair);
+  describe_targets(pair, chosen);
+  add_items(graph, bounds, pair, chosen);
+  add_raters(graph, bounds, pair, chosen);
+  chosen.label_new_nodes(1);
+}
+
+void Guide::rank_anchors(const Bounds& bounds, Pair& pair) {
+  const size_t count = places_.size();
+  Likeness* likeness = room(anchor_likeness_, count);
+  if (is_pairwise_ && pair.item_anchor != kNone) {
+    for (size_t anchor = 0; anchor < count; ++anchor) {
+      likeness[anchor] = index_.between(pair.item_anchor, anchor);
+    }
+  } else {
+    index_.compare(pair.item, likeness);
+  }
+  if (pair.left_out != kNone) likeness[pair.left_out] = {0, 0};
+  float* scores = room(scores_, count);
+  for (size_t anchor = 0; anchor < count; ++anchor) {
+    const auto [taste, audience] = likeness[anchor];
+    scores[anchor] = std::abs(taste + kAudienceInRanking * audience);
+    pair.mean_taste += taste;
+  }
+  pair.mean_taste /= pair.anchors + 1;
+  if (pair.left_out != kNone) scores[pair.left_out] = -1;
+  const size_t wanted = std::max<size_t>(kNearest, bounds.max_nodes_per_hop);
+  rank_largest({scores, count}, wanted, sorting_, ranked_anchors_);
+}
+
+// A Gaussian process over the nearest anchors, whose covariance comes from the other users.
+void Guide::weigh_anchors(const Graph& graph, Pair& pair) {
+  const uint32_t* nearest = ranked_anchors_.data();
+  const size_t count = std::min(kNearest, ranked_anchors_.size());
+  if (!is_pairwise_) nearest_index_.build(graph, pair.user, {nearest, count}, true);
+  LinearSystem<kNearest> system;
+  for (size_t a = 0; a < count; ++a) {
+    for (size_t b = a; b < count; ++b) {
+      system.matrix[a][b] = covariance(is_pairwise_ ? index_.between(nearest[a], nearest[b])
+                                                    : nearest_index_.between(a, b));
+    }
+    system.matrix[a][a] += kNoise;
+    system.values[a] = covariance(anchor_likeness_[nearest[a]]);
+  }
+  system.solve(count);
+
+  anchor_weights_.assign(places_.size(), 0);
+  pair.estimate = pair.prior(pair.item.moments);
+  pair.variance = covariance(pair.item.with_itself);
+  const float popularity = log_count(pair.item.moments);
+  for (size_t rank = 0; rank < count; ++rank) {
+    const uint32_t anchor = nearest[rank];
+    const Moments& moments = index_.anchor(anchor).moments;
+    const float weight = anchor_weights_[anchor] = system.values[rank];
+    pair.estimate += weight * pair.surprise(anchor, moments);
+    pair.variance -= weight * covariance(anchor_likeness_[anchor]);
+    pair.weight_sum += weight;
+    pair.popularity_gap += weight * (log_count(moments) - popularity);
+  }
+}
+
+void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
+  const auto votes = index_.votes(pair.item);
+  Likeness* likeness = room(rater_likeness_, votes.size);
+  float* scores = room(scores_, votes.size);
+  const Likeness own = user_inverse_norms(pair.user_moments, pair.user_moments.count);
+  const auto own_offset = static_cast<int64_t>(kOffsetShare * kResidualUnit * offset(pair.user_moments));
+  const int64_t left_out = pair.left_out == kNone ? 0 : index_.anchor(pair.left_out).own_residual;
+  for (size_t at = 0; at < votes.size; ++at) {
+    const Rater& rater = index_.rater(votes[at].rater);
+    int64_t agreement = rater.agreement - own_offset * rater.residual_sum;
+    uint32_t shared = rater.end - rater.begin;
+    const auto take_out = [&](int32_t residual) {
+      agreement -= (left_out - own_offset) * residual;
+      --shared;
+    };
+    if (pair.item_anchor != kNone) {
+      take_out(votes[at].residual);
+    } else if (pair.left_out != kNone && shared > 0) {
+      const auto last = index_.entries(rater)[shared - 1];
+      if (last.anchor == pair.left_out) take_out(last.residual);
+    }
+    likeness[at] = {agreement * (own.taste / (kResidualUnit * kResidualUnit)) * rater.inverse_norms.taste,
+                    shared * own.audience * rater.inverse_norms.audience};
+    scores[at] = std::max(0.0f, likeness[at].taste + likeness[at].audience);
+  }
+  const size_t wanted = std::max<size_t>(kNearest, bounds.max_nodes_per_hop);
+  rank_largest({scores, votes.size}, wanted, sorting_, ranked_votes_);
+}
+
+// What the nearest raters said of the item, and what the anchors' weights expected of them.
+void Guide::weigh_raters(Pair& pair) {
+  const size_t count = std::min(kNearest, ranked_votes_.size());
+  float total = kRaterWeightPrior;
+  for (size_t rank = 0; rank < count; ++rank) {
+    const float square = scores_[ranked_votes_[rank]] * scores_[ranked_votes_[rank]];
+    total += pair.rater_weights[rank] = square * square;
+  }
+  // In fixed point, the entry of a left-out anchor, whose weight is 0, cannot change the rounding.
+  constexpr float kWeightUnit = 1 << 16;
+  int32_t weights[kMaxAnchors + 1];
+  for (size_t anchor = 0; anchor < places_.size(); ++anchor) {
+    weights[anchor] = static_cast<int32_t>(anchor_weights_[anchor] * kWeightUnit);
+  }
+  for (size_t rank = 0; rank < count; ++rank) {
+    const Vote vote = index_.votes(pair.item)[ranked_votes_[rank]];
+    int64_t sum = 0;
+    for (const auto entry : index_.entries(index_.rater(vote.rater))) {
+      sum += int64_t{weights[entry.anchor]} * entry.residual;
+    }
+    const float weight = pair.rater_weights[rank] /= total;
+    pair.expectations[rank] = sum / (kWeightUnit * kResidualUnit);
+    pair.rater_weight_sum += weight;
+    pair.raters_said += weight * vote.residual / kResidualUnit;
+    pair.raters_expected += weight * pair.expectations[rank];
+  }
+}
+
+void Guide::describe_targets(const Pair& pair, Neighbourhood& chosen) const {
+  const float news = pair.estimate - pair.prior(pair.item.moments);
+  append_inputs(pair.user_moments,
+                {pair.estimate, 2 * news, 2 * (pair.weight_sum - 1), pair.popularity_gap,
+                 30 * pair.mean_taste, 2 * (pair.variance - 1)},
+                chosen.inputs[kUser]);
+  const float unexplained = pair.raters_said - pair.raters_expected;
+  append_inputs(pair.item.moments,
+                {3 * pair.raters_said, 4 * pair.raters_expected, 3 * unexplained,
+                 2 * pair.rater_weight_sum - 1, 3 * unexplained * spread(pair.user_moments),
+                 2 * offset(pair.item.moments) * spread(pair.user_moments)},
+                chosen.inputs[kItem]);
+}
+
+void Guide::add_items(const Graph& graph, const Bounds& bounds, const Pair& pair,
+                      Neighbourhood& chosen) const {
+  const size_t wanted = bounds.kept_of(pair.user_moments.count);
+  for (size_t rank = 0; rank < std::min(wanted, ranked_anchors_.size()); ++rank) {
+    const uint32_t anchor = ranked_anchors_[rank];
+    const Moments& moments = index_.anchor(anchor).moments;
+    const auto [taste, audience] = anchor_likeness_[anchor];
+    const float surprise = pair.surprise(anchor, moments), weight = 10 * anchor_weights_[anchor];
+    chosen.nodes[kItem].push_back(pair.own.nodes[anchor]);
+    append_inputs(moments,
+                  {surprise, 6 * taste, 3 * audience, weight, weight * surprise, 6 * taste * surprise},
+                  chosen.inputs[kItem]);
+  }
+  add_unranked(graph, kItem, pair.anchors, wanted, chosen);
+}
+
+void Guide::add_raters(const Graph& graph, const Bounds& bounds, const Pair& pair,
+                       Neighbourhood& chosen) const {
+  const auto votes = index_.votes(pair.item);
+  const size_t wanted = bounds.kept_of(pair.item.moments.count);
+  for (size_t rank = 0; rank < std::min(wanted, ranked_votes_.size()); ++rank) {
+    const Vote vote = votes[ranked_votes_[rank]];
+    const auto [taste, audience] = rater_likeness_[ranked_votes_[rank]];
+    const float said = vote.residual / float{kResidualUnit};
+    const float weight = rank < kNearest ? 10 * pair.rater_weights[rank] : 0;
+    const float unexplained = said - (rank < kNearest ? pair.expectations[rank] : 0);
+    const uint32_t user = index_.rater(vote.rater).user;
+    chosen.nodes[kUser].push_back(user);
+    append_inputs(graph.moments(kUser, user),
+                  {unexplained, 6 * taste, 3 * audience, weight, weight * unexplained, 6 * taste * said},
+                  chosen.inputs[kUser]);
+  }
+  add_unranked(graph, kUser, votes.size, wanted, chosen);
+}
+
+void Guide::describe_the_rest(const Graph& graph, Neighbourhood& chosen) {
+  for (int side : {kUser, kItem}) {
+    for (size_t at = chosen.inputs[side].size() / kGuidedInputs; at < chosen.nodes[side].size(); ++at) {
+      append_inputs(graph.moments(side, chosen.nodes[side][at]), {}, chosen.inputs[side]);
+    }
+  }
+}
+
+}  // namespace igmc

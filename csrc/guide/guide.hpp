@@ -1,0 +1,51 @@
+// The guided preset's first hop: the most telling neighbours, and the inputs of each node.
+// docs/guided.md gives the formulas.
+#pragma once
+
+#include "extract/neighbourhood.hpp"
+#include "guide/rater_index.hpp"
+
+namespace igmc {
+
+constexpr uint32_t kGuidedInputs = 9;
+constexpr uint32_t kEstimateInput = 3;  // of the target user: a first estimate of the rating
+constexpr uint32_t kMaxAnchors = 512;
+constexpr size_t kNearest = 64;  // anchors, and raters, behind the estimates
+
+class Guide {
+ public:
+  // The work that `pairs` pairs of one user share.
+  void start_user(const Graph& graph, uint32_t user, size_t pairs);
+
+  void choose_first_hop(const Graph& graph, const Bounds& bounds, Neighbourhood& chosen);
+
+  // Gives the nodes that have no inputs yet their statistics alone.
+  static void describe_the_rest(const Graph& graph, Neighbourhood& chosen);
+
+ private:
+  struct Pair;
+
+  void rank_anchors(const Bounds& bounds, Pair& pair);
+  void weigh_anchors(const Graph& graph, Pair& pair);
+  void rank_raters(const Bounds& bounds, Pair& pair);
+  void weigh_raters(Pair& pair);
+  void describe_targets(const Pair& pair, Neighbourhood& chosen) const;
+  void add_items(const Graph& graph, const Bounds& bounds, const Pair& pair,
+                 Neighbourhood& chosen) const;
+  void add_raters(const Graph& graph, const Bounds& bounds, const Pair& pair,
+                  Neighbourhood& chosen) const;
+
+  RaterIndex index_;
+  RaterIndex nearest_index_;  // of one pair's nearest anchors, when index_ is not pairwise
+  bool is_pairwise_ = false;
+  std::vector<uint32_t> places_;
+
+  // For the pair in hand: by anchor, and by vote on the target item.
+  std::vector<Likeness> anchor_likeness_, rater_likeness_;
+  std::vector<float> anchor_weights_;
+  std::vector<uint32_t> ranked_anchors_, ranked_votes_;
+  std::vector<float> scores_;
+  std::vector<uint64_t> sorting_;
+};
+
+}  // namespace igmc
