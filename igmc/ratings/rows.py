@@ -62,8 +62,9 @@ def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings) -> Rows:
             del column
             pa.default_memory_pool().release_unused()
 
+    order = sorted(roles, key=lambda role: role in (USER, ITEM))  # ids need the most memory
     with ThreadPoolExecutor(min(2, pa.cpu_count())) as pool:
-        parsed = dict(zip(roles, pool.map(parse, roles), strict=True))
+        parsed = dict(zip(order, pool.map(parse, order), strict=True))
     rows.ids = {role: parsed[role] for role in (USER, ITEM) if role in roles}
     rows.times = parsed.get(TIME)
     rows.values, unrated = parsed.pop(RATING, (None, None))

@@ -8,10 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
-from igmc.ratings.arrays import Column, distinct, is_text, plain, to_numpy, trimmed_text
+from igmc.ratings.arrays import Column, distinct, plain, to_numpy, trimmed_text
 from igmc.ratings.cells import is_missing, number_in
 
 UNREADABLE = np.inf  # text and infinities are refused alike
+_BLOCK = 1 << 16
 _LIKES = {"true": 1.0, "false": 0.0}
 _may_be_thousands = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}").fullmatch
 
@@ -44,12 +45,15 @@ def parse_numbers(column: Column, unrated: float | str | None = None) -> Numbers
 
 def cast_numbers(column: Column) -> NDArray[np.float64] | None:
     """The quick way, for a column in which every number is plainly written."""
+    numbers = np.empty(len(column))
     try:
-        if is_text(column):  # a failing cast is slow, so try it on a few rows first
-            column[:100].cast(pa.float64())
-        return to_numpy(column.cast(pa.float64(), safe=False))
+        # A block at a time: no second copy of the column, and a failure, which is slow, ends early.
+        for start in range(0, len(column), _BLOCK):
+            block = column[start : start + _BLOCK].cast(pa.float64(), safe=False)
+            numbers[start : start + _BLOCK] = to_numpy(block)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+    return numbers
 
 
 def _value_of(cell: str) -> float:

@@ -95,6 +95,7 @@ FORMS = {
         header=(*HEADER, "review"),
         rows=[(*row, '"Good, ""very"",\n2, or 3, times"') for row in ROWS],
     ),
+    "NUL in a review": text(header=(*HEADER, "review"), rows=[(*row, "a\0b") for row in ROWS]),
     "colons beside ::": text("::", None, [(*row, "a: b") for row in ROWS]),
 }
 
@@ -131,6 +132,13 @@ def test_columns_by_name_or_position(read, columns):
 
 def test_gzip(read):
     assert_is_the_sample(read(gzip.compress(text("::").encode("cp1252")), "RATINGS.DAT.GZ"))
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("bz2", "bz2"), ("zst", "zstd")])
+def test_other_compressions(tmp_path, suffix, codec):
+    with pa.output_stream(path := tmp_path / f"ratings.csv.{suffix}", codec) as stream:
+        stream.write(text().encode())
+    assert_is_the_sample(read_ratings(path.as_uri()))
 
 
 def test_given_encoding(read):
