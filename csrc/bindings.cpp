@@ -106,24 +106,25 @@ HeldGraph make_graph(const KeyArrays& keys, const SideArrays& sides, const Dense
           py::make_tuple(sides, dense)};
 }
 
-py::tuple copy_row(const HeldGraph& held, int side, uint32_t node) {
-  require((side == kUser || side == kItem) && node < held.graph.size(side), "no such node");
-  const Row& row = held.graph.row(side, node);
-  return py::make_tuple(Array<int32_t>(row.size, reinterpret_cast<const int32_t*>(row.nodes)),
-                        Array<uint8_t>(row.size, row.relations),
-                        Array<int16_t>(row.size, row.scores));
+// The first `limit` neighbours of each node, one after the other, and how many each has.
+py::tuple neighbours(const HeldGraph& held, int side, const Array<int32_t>& nodes, uint32_t limit) {
+  require(side == kUser || side == kItem, "no such side");
+  std::vector<int32_t> found, counts;
+  for (uint32_t node : view_ids(nodes)) {
+    require(node < held.graph.size(side), "no such node");
+    const Row& row = held.graph.row(side, node);
+    found.insert(found.end(), row.nodes,
+                 row.nodes + counts.emplace_back(std::min(row.size, limit)));
+  }
+  return py::make_tuple(to_array(std::move(found)), to_array(std::move(counts)));
 }
 
-Array<int64_t> moments(const HeldGraph& held, int side) {
+Array<int64_t> degrees(const HeldGraph& held, int side) {
   require(side == kUser || side == kItem, "no such side");
-  const size_t count = held.graph.size(side);
-  Array<int64_t> table({count, size_t{3}});
-  int64_t* out = table.mutable_data();
-  for (uint32_t node = 0; node < count; ++node) {
-    const Moments& of = held.graph.moments(side, node);
-    for (int64_t value : {of.count, of.sum, of.squares}) *out++ = value;
-  }
-  return table;
+  std::vector<int64_t> counts(held.graph.size(side));
+  for (uint32_t node = 0; node < counts.size(); ++node)
+    counts[node] = held.graph.row(side, node).size;
+  return to_array(std::move(counts));
 }
 
 py::tuple extract(const HeldGraph& held, const ExtractOptions& options, const Array<int32_t>& users,
@@ -180,8 +181,8 @@ void bind_graph(py::module_& module) {
             return HeldGraph{held.graph.edited(view(new_keys), view(edits)), held.arrays};
           },
           "new_keys"_a, "edits"_a)
-      .def("row", copy_row, "side"_a, "node"_a)
-      .def("moments", moments, "side"_a);
+      .def("neighbours", neighbours, "side"_a, "nodes"_a, "limit"_a)
+      .def("degrees", degrees, "side"_a);
 }
 
 void bind_extraction(py::module_& module) {
@@ -189,14 +190,15 @@ void bind_extraction(py::module_& module) {
   module.attr("ESTIMATE_INPUT") = kEstimateInput;
   module.attr("MAX_HOPS") = kMaxHops;
   py::class_<ExtractOptions>(module, "ExtractOptions")
-      .def(
-          py::init([](uint32_t hops, double sample_ratio, std::optional<uint32_t> max_nodes_per_hop,
-                      std::optional<uint32_t> max_edges, bool guided, uint64_t seed) {
-            const Bounds bounds{hops, sample_ratio, max_nodes_per_hop.value_or(UINT32_MAX),
-                                max_edges.value_or(UINT32_MAX)};
-            return ExtractOptions{bounds, guided, seed};
-          }),
-          "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "guided"_a, "seed"_a);
+      .def(py::init([](uint32_t hops, double sample_ratio,
+                       std::optional<uint32_t> max_nodes_per_hop, std::optional<uint32_t> max_edges,
+                       bool guided, uint64_t seed, std::optional<int> thinned_side) {
+             const Bounds bounds{hops, sample_ratio, max_nodes_per_hop.value_or(UINT32_MAX),
+                                 max_edges.value_or(UINT32_MAX)};
+             return ExtractOptions{bounds, guided, seed, thinned_side.value_or(-1)};
+           }),
+           "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "guided"_a, "seed"_a,
+           "thinned_side"_a);
   module.def("extract", extract, "graph"_a, "options"_a, "users"_a, "items"_a, "threads"_a);
   module.def(
       "subgraph_nodes",

@@ -1,4 +1,4 @@
-"""Small rating matrices for tests, and a reader of packed subgraphs that shares no code with ours."""
+"""Small rating matrices, and a reader of packed subgraphs that shares no code with ours."""
 
 from typing import NamedTuple
 

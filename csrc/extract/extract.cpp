@@ -22,7 +22,7 @@ struct Extraction::Workspace {
                           graph.key(kItem, pair[kItem])));
     chosen.start(pair);
     if (options.guided) {
-      guide.choose_first_hop(graph, options.bounds, chosen);
+      guide.choose_first_hop(graph, options.bounds, options.thinned_side, random, chosen);
     } else {
       walker.sample_first_hop(graph, options.bounds, random, chosen);
     }
@@ -55,11 +55,14 @@ struct Tasks {
   Tasks(Span<const uint32_t> users, bool by_user, size_t threads) : pairs(users.size) {
     std::iota(pairs.begin(), pairs.end(), 0);
     if (by_user) {
-      std::stable_sort(pairs.begin(), pairs.end(), [&](size_t a, size_t b) { return users[a] < users[b]; });
+      std::stable_sort(pairs.begin(), pairs.end(),
+                       [&](size_t a, size_t b) { return users[a] < users[b]; });
     }
-    const size_t longest = by_user ? std::max(kPairsPerTask, (users.size + threads - 1) / threads) : kPairsPerTask;
+    const size_t longest =
+        by_user ? std::max(kPairsPerTask, (users.size + threads - 1) / threads) : kPairsPerTask;
     for (size_t at = 0; at < users.size; ++at) {
-      if (at == 0 || at - starts.back() == longest || (by_user && users[pairs[at]] != users[pairs[at - 1]])) {
+      if (at == 0 || at - starts.back() == longest ||
+          (by_user && users[pairs[at]] != users[pairs[at - 1]])) {
         starts.push_back(at);
       }
     }
@@ -86,7 +89,7 @@ Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
   parallel_for(tasks.size(), threads, [&](size_t number, size_t worker) {
     Workspace& space = *workspaces_[worker];
     const auto task = tasks[number];
-    if (options.guided) space.guide.start_user(graph, pairs[kUser][task[0]], task.size);
+    space.guide.expect(task.size);
     for (size_t pair : task) {
       const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]});
       const size_t offset = space.packed_bytes;
@@ -116,7 +119,7 @@ BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOp
                                              BySide<uint32_t> pair) {
   check(graph, options.bounds, {{{&pair[kUser], 1}, {&pair[kItem], 1}}});
   auto space = spare_workspaces.take();
-  if (options.guided) space->guide.start_user(graph, pair[kUser], 1);
+  space->guide.expect(1);
   space->cut(graph, options, pair);
   auto nodes = space->chosen.nodes;
   spare_workspaces.put_back(std::move(space));

@@ -10,6 +10,7 @@ struct ExtractOptions {
   Bounds bounds;
   bool guided = false;
   uint64_t seed = 0;
+  int thinned_side = -1;  // none
 };
 
 // Count, then fill: the caller allocates the result once it knows the sizes.

@@ -72,7 +72,8 @@ void sort_into_rows(const Edges& edges, BySide<Keys> keys, BySide<Csr> sides) {
   transpose(sides[kItem], keys[kItem], sides[kUser]);
 }
 
-Graph::Graph(BySide<Keys> keys, BySide<Csr> sides, DenseRows dense) : columns_(dense.columns) {
+Graph::Graph(BySide<Keys> keys, BySide<Csr> sides, DenseRows dense)
+    : established_{keys[kUser].size, keys[kItem].size}, columns_(dense.columns) {
   for (int side : {kUser, kItem}) {
     require(keys[side].size <= kMaxNodes, "too many users or items");
     keys_[side].assign(keys[side].begin(), keys[side].end());

@@ -74,6 +74,9 @@ class Graph {
   uint64_t key(int side, uint32_t node) const { return keys_[side][node]; }
   const Moments& moments(int side, uint32_t node) const { return moments_[side][node]; }
 
+  // Whether an edit brought the node.
+  bool is_newcomer(int side, uint32_t node) const { return node >= established_[side]; }
+
   uint32_t column(uint32_t item) const {
     return item < columns_.size ? columns_[item] : static_cast<uint32_t>(columns_.size);
   }
@@ -97,6 +100,7 @@ class Graph {
   BySide<std::vector<uint64_t>> keys_;
   BySide<std::vector<Row>> rows_;
   BySide<std::vector<Moments>> moments_;
+  BySide<size_t> established_;
   Span<const uint32_t> columns_;
   std::vector<std::shared_ptr<const std::vector<EditedRow>>> overlays_;
 };

@@ -18,6 +18,12 @@ float covariance(Likeness likeness) {
   return likeness.taste + likeness.audience + kSharedCovariance;
 }
 
+// Fades as ratings come in. Without any, a newcomer is like every other node that has none.
+float newness(const History& history) {
+  const auto count = history.moments.count;
+  return history.is_newcomer && count > 0 ? 16.0f / (count + 7) : 0;
+}
+
 // The factors in this file bring each input to about unit range.
 void append_inputs(const Moments& moments, std::array<float, kGuidedInputs - 3> own,
                    std::vector<int8_t>& inputs) {
@@ -33,9 +39,7 @@ void append_inputs(const Moments& moments, std::array<float, kGuidedInputs - 3> 
 }
 
 // Where a cap above the guide's own leaves room, the row's remaining nodes follow in key order.
-void add_unranked(const Graph& graph, int side, size_t ranked, size_t wanted, Neighbourhood& chosen) {
-  auto& nodes = chosen.nodes[side];
-  const Row& row = graph.row(1 - side, chosen.nodes[1 - side][0]);
+void add_unranked(const Row& row, size_t ranked, size_t wanted, std::vector<uint32_t>& nodes) {
   for (uint32_t at = 0, others = 0; nodes.size() <= wanted && at < row.size; ++at) {
     if (row.nodes[at] != nodes[0] && others++ >= ranked) nodes.push_back(row.nodes[at]);
   }
@@ -46,46 +50,59 @@ void add_unranked(const Graph& graph, int side, size_t ranked, size_t wanted, Ne
 // All that is worked out for one pair, none of it from the pair's own rating.
 struct Guide::Pair {
   uint32_t user;
-  Row own;
-  Moments user_moments;
-  Column item;
-  uint32_t item_anchor = kNone;  // if the target item is itself an anchor
-  uint32_t left_out = kNone;     // that anchor, or else the spare one
+  BySide<History> histories;
+  Column item{};
+  uint32_t left_out = kNone;  // the target item's anchor, or else the spare one
+  bool item_is_anchor = false;
   size_t anchors = 0;
 
   float estimate = 0, variance = 0, weight_sum = 0, popularity_gap = 0, mean_taste = 0;
   float rater_weight_sum = 0, raters_said = 0, raters_expected = 0;
   std::array<float, kNearest> rater_weights{}, expectations{};
 
+  const Row& own() const { return histories[kUser].row; }
+  const Moments& user_moments() const { return histories[kUser].moments; }
+
   float prior(const Moments& item_moments) const {
-    return kUserShare * offset(user_moments) + kItemShare * offset(item_moments);
+    return kUserShare * offset(user_moments()) + kItemShare * offset(item_moments);
   }
   float surprise(uint32_t anchor, const Moments& item_moments) const {
-    return own.scores[anchor] / float{kScoreUnit} - prior(item_moments);
+    return own().scores[anchor] / float{kScoreUnit} - prior(item_moments);
   }
 };
 
-void Guide::start_user(const Graph& graph, uint32_t user, size_t pairs) {
+void Guide::index_anchors(const Graph& graph, const Pair& pair) {
   // One spare anchor stands in for the target item, so that a pair has the anchors that it would
   // have without its rating.
-  const size_t anchors = std::min(graph.row(kUser, user).size, kMaxAnchors + 1);
+  const size_t anchors = std::min(pair.own().size, kMaxAnchors + 1);
   places_.resize(anchors);
   std::iota(places_.begin(), places_.end(), 0);
   // Both ways give the same numbers. For a few pairs, comparing only their nearest is cheaper.
-  is_pairwise_ = 3 * pairs * kNearest * kNearest >= anchors * anchors;
-  index_.build(graph, user, {places_.data(), anchors}, is_pairwise_);
+  is_pairwise_ = 3 * expected_pairs_ * kNearest * kNearest >= anchors * anchors;
+  index_.build(graph, pair.user, pair.own(), {places_.data(), anchors}, is_pairwise_);
+  is_indexed_ = true;
 }
 
-void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, Neighbourhood& chosen) {
-  const uint32_t user = chosen.nodes[kUser][0], item = chosen.nodes[kItem][0];
-  Pair pair{user, graph.row(kUser, user), moments_without(graph, kUser, user, item), {}};
-  if (const uint32_t place = graph.find(kUser, user, item); place < places_.size()) {
-    pair.item = index_.anchor(place);
-    pair.item_anchor = pair.left_out = place;
-  } else {
-    pair.item = index_.visit(graph, item);
-    if (places_.size() > kMaxAnchors) pair.left_out = kMaxAnchors;
+void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, int thinned_side,
+                             Random& random, Neighbourhood& chosen) {
+  const BySide<uint32_t> targets{chosen.nodes[kUser][0], chosen.nodes[kItem][0]};
+  Pair pair{targets[kUser], {}};
+  for (int side : {kUser, kItem}) {
+    History& history = pair.histories[side] = History::whole(graph, side, targets);
+    if (side == thinned_side) history = thinner_.thin(history, targets[1 - side], random);
   }
+  if (!is_indexed_ || thinned_side == kUser) index_anchors(graph, pair);
+
+  const uint32_t place =
+      thinned_side == kUser ? kNone : graph.find(kUser, pair.user, targets[kItem]);
+  if (place < places_.size()) {
+    pair.left_out = place;
+    pair.item_is_anchor = thinned_side != kItem;
+  } else if (places_.size() > kMaxAnchors) {
+    pair.left_out = kMaxAnchors;
+  }
+  pair.item =
+      pair.item_is_anchor ? index_.anchor(place) : index_.visit(graph, pair.histories[kItem]);
   pair.anchors = places_.size() - (pair.left_out != kNone);
 
   rank_anchors(bounds, pair);
@@ -93,7 +110,7 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, Neighbour
   rank_raters(bounds, pair);
   weigh_raters(pair);
   describe_targets(pair, chosen);
-  add_items(graph, bounds, pair, chosen);
+  add_items(bounds, pair, chosen);
   add_raters(graph, bounds, pair, chosen);
   chosen.label_new_nodes(1);
 }
@@ -101,9 +118,9 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, Neighbour
 void Guide::rank_anchors(const Bounds& bounds, Pair& pair) {
   const size_t count = places_.size();
   Likeness* likeness = room(anchor_likeness_, count);
-  if (is_pairwise_ && pair.item_anchor != kNone) {
+  if (is_pairwise_ && pair.item_is_anchor) {
     for (size_t anchor = 0; anchor < count; ++anchor) {
-      likeness[anchor] = index_.between(pair.item_anchor, anchor);
+      likeness[anchor] = index_.between(pair.left_out, anchor);
     }
   } else {
     index_.compare(pair.item, likeness);
@@ -125,7 +142,7 @@ void Guide::rank_anchors(const Bounds& bounds, Pair& pair) {
 void Guide::weigh_anchors(const Graph& graph, Pair& pair) {
   const uint32_t* nearest = ranked_anchors_.data();
   const size_t count = std::min(kNearest, ranked_anchors_.size());
-  if (!is_pairwise_) nearest_index_.build(graph, pair.user, {nearest, count}, true);
+  if (!is_pairwise_) nearest_index_.build(graph, pair.user, pair.own(), {nearest, count}, true);
   LinearSystem<kNearest> system;
   for (size_t a = 0; a < count; ++a) {
     for (size_t b = a; b < count; ++b) {
@@ -156,8 +173,9 @@ void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
   const auto votes = index_.votes(pair.item);
   Likeness* likeness = room(rater_likeness_, votes.size);
   float* scores = room(scores_, votes.size);
-  const Likeness own = user_inverse_norms(pair.user_moments, pair.user_moments.count);
-  const auto own_offset = static_cast<int64_t>(kOffsetShare * kResidualUnit * offset(pair.user_moments));
+  const Likeness own = user_inverse_norms(pair.user_moments(), pair.user_moments().count);
+  const auto own_offset =
+      static_cast<int64_t>(kOffsetShare * kResidualUnit * offset(pair.user_moments()));
   const int64_t left_out = pair.left_out == kNone ? 0 : index_.anchor(pair.left_out).own_residual;
   for (size_t at = 0; at < votes.size; ++at) {
     const Rater& rater = index_.rater(votes[at].rater);
@@ -167,14 +185,17 @@ void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
       agreement -= (left_out - own_offset) * residual;
       --shared;
     };
-    if (pair.item_anchor != kNone) {
+    if (pair.item_is_anchor) {
       take_out(votes[at].residual);
-    } else if (pair.left_out != kNone && shared > 0) {
-      const auto last = index_.entries(rater)[shared - 1];
-      if (last.anchor == pair.left_out) take_out(last.residual);
+    } else if (pair.left_out != kNone) {
+      const auto entries = index_.entries(rater);
+      size_t end = entries.size;
+      while (end > 0 && entries[end - 1].anchor > pair.left_out) --end;
+      if (end > 0 && entries[end - 1].anchor == pair.left_out) take_out(entries[end - 1].residual);
     }
-    likeness[at] = {agreement * (own.taste / (kResidualUnit * kResidualUnit)) * rater.inverse_norms.taste,
-                    shared * own.audience * rater.inverse_norms.audience};
+    likeness[at] = {
+        agreement * (own.taste / (kResidualUnit * kResidualUnit)) * rater.inverse_norms.taste,
+        shared * own.audience * rater.inverse_norms.audience};
     scores[at] = std::max(0.0f, likeness[at].taste + likeness[at].audience);
   }
   const size_t wanted = std::max<size_t>(kNearest, bounds.max_nodes_per_hop);
@@ -189,8 +210,7 @@ void Guide::weigh_raters(Pair& pair) {
     const float square = scores_[ranked_votes_[rank]] * scores_[ranked_votes_[rank]];
     total += pair.rater_weights[rank] = square * square;
   }
-  // In fixed point, the entry of a left-out anchor, whose weight is 0, cannot change the rounding.
-  constexpr float kWeightUnit = 1 << 16;
+  constexpr float kWeightUnit = 1 << 16;  // integer additions do not wait for each other
   int32_t weights[kMaxAnchors + 1];
   for (size_t anchor = 0; anchor < places_.size(); ++anchor) {
     weights[anchor] = static_cast<int32_t>(anchor_weights_[anchor] * kWeightUnit);
@@ -210,33 +230,32 @@ void Guide::weigh_raters(Pair& pair) {
 }
 
 void Guide::describe_targets(const Pair& pair, Neighbourhood& chosen) const {
-  const float news = pair.estimate - pair.prior(pair.item.moments);
-  append_inputs(pair.user_moments,
-                {pair.estimate, 2 * news, 2 * (pair.weight_sum - 1), pair.popularity_gap,
-                 30 * pair.mean_taste, 2 * (pair.variance - 1)},
+  append_inputs(pair.user_moments(),
+                {pair.estimate, 2 * (pair.weight_sum - 1), pair.popularity_gap,
+                 30 * pair.mean_taste, 2 * (pair.variance - 1), newness(pair.histories[kUser])},
                 chosen.inputs[kUser]);
   const float unexplained = pair.raters_said - pair.raters_expected;
   append_inputs(pair.item.moments,
                 {3 * pair.raters_said, 4 * pair.raters_expected, 3 * unexplained,
-                 2 * pair.rater_weight_sum - 1, 3 * unexplained * spread(pair.user_moments),
-                 2 * offset(pair.item.moments) * spread(pair.user_moments)},
+                 2 * pair.rater_weight_sum - 1, 3 * unexplained * spread(pair.user_moments()),
+                 newness(pair.histories[kItem])},
                 chosen.inputs[kItem]);
 }
 
-void Guide::add_items(const Graph& graph, const Bounds& bounds, const Pair& pair,
-                      Neighbourhood& chosen) const {
-  const size_t wanted = bounds.kept_of(pair.user_moments.count);
+void Guide::add_items(const Bounds& bounds, const Pair& pair, Neighbourhood& chosen) const {
+  const size_t wanted = bounds.kept_of(pair.user_moments().count);
   for (size_t rank = 0; rank < std::min(wanted, ranked_anchors_.size()); ++rank) {
     const uint32_t anchor = ranked_anchors_[rank];
     const Moments& moments = index_.anchor(anchor).moments;
     const auto [taste, audience] = anchor_likeness_[anchor];
     const float surprise = pair.surprise(anchor, moments), weight = 10 * anchor_weights_[anchor];
-    chosen.nodes[kItem].push_back(pair.own.nodes[anchor]);
-    append_inputs(moments,
-                  {surprise, 6 * taste, 3 * audience, weight, weight * surprise, 6 * taste * surprise},
-                  chosen.inputs[kItem]);
+    chosen.nodes[kItem].push_back(pair.own().nodes[anchor]);
+    append_inputs(
+        moments,
+        {surprise, 6 * taste, 3 * audience, weight, weight * surprise, 6 * taste * surprise},
+        chosen.inputs[kItem]);
   }
-  add_unranked(graph, kItem, pair.anchors, wanted, chosen);
+  add_unranked(pair.own(), pair.anchors, wanted, chosen.nodes[kItem]);
 }
 
 void Guide::add_raters(const Graph& graph, const Bounds& bounds, const Pair& pair,
@@ -251,16 +270,18 @@ void Guide::add_raters(const Graph& graph, const Bounds& bounds, const Pair& pai
     const float unexplained = said - (rank < kNearest ? pair.expectations[rank] : 0);
     const uint32_t user = index_.rater(vote.rater).user;
     chosen.nodes[kUser].push_back(user);
-    append_inputs(graph.moments(kUser, user),
-                  {unexplained, 6 * taste, 3 * audience, weight, weight * unexplained, 6 * taste * said},
-                  chosen.inputs[kUser]);
+    append_inputs(
+        graph.moments(kUser, user),
+        {unexplained, 6 * taste, 3 * audience, weight, weight * unexplained, 6 * taste * said},
+        chosen.inputs[kUser]);
   }
-  add_unranked(graph, kUser, votes.size, wanted, chosen);
+  add_unranked(pair.histories[kItem].row, votes.size, wanted, chosen.nodes[kUser]);
 }
 
 void Guide::describe_the_rest(const Graph& graph, Neighbourhood& chosen) {
   for (int side : {kUser, kItem}) {
-    for (size_t at = chosen.inputs[side].size() / kGuidedInputs; at < chosen.nodes[side].size(); ++at) {
+    for (size_t at = chosen.inputs[side].size() / kGuidedInputs; at < chosen.nodes[side].size();
+         ++at) {
       append_inputs(graph.moments(side, chosen.nodes[side][at]), {}, chosen.inputs[side]);
     }
   }

@@ -14,10 +14,15 @@ constexpr size_t kNearest = 64;  // anchors, and raters, behind the estimates
 
 class Guide {
  public:
-  // The work that `pairs` pairs of one user share.
-  void start_user(const Graph& graph, uint32_t user, size_t pairs);
+  // Says that the next so many pairs are one user's, and so can share work.
+  void expect(size_t pairs) {
+    expected_pairs_ = pairs;
+    is_indexed_ = false;
+  }
 
-  void choose_first_hop(const Graph& graph, const Bounds& bounds, Neighbourhood& chosen);
+  // The target on `thinned_side`, if any, is first made a newcomer, as practice for real ones.
+  void choose_first_hop(const Graph& graph, const Bounds& bounds, int thinned_side, Random& random,
+                        Neighbourhood& chosen);
 
   // Gives the nodes that have no inputs yet their statistics alone.
   static void describe_the_rest(const Graph& graph, Neighbourhood& chosen);
@@ -25,19 +30,21 @@ class Guide {
  private:
   struct Pair;
 
+  void index_anchors(const Graph& graph, const Pair& pair);
   void rank_anchors(const Bounds& bounds, Pair& pair);
   void weigh_anchors(const Graph& graph, Pair& pair);
   void rank_raters(const Bounds& bounds, Pair& pair);
   void weigh_raters(Pair& pair);
   void describe_targets(const Pair& pair, Neighbourhood& chosen) const;
-  void add_items(const Graph& graph, const Bounds& bounds, const Pair& pair,
-                 Neighbourhood& chosen) const;
+  void add_items(const Bounds& bounds, const Pair& pair, Neighbourhood& chosen) const;
   void add_raters(const Graph& graph, const Bounds& bounds, const Pair& pair,
                   Neighbourhood& chosen) const;
 
   RaterIndex index_;
   RaterIndex nearest_index_;  // of one pair's nearest anchors, when index_ is not pairwise
-  bool is_pairwise_ = false;
+  size_t expected_pairs_ = 0;
+  bool is_indexed_ = false, is_pairwise_ = false;
+  Thinner thinner_;
   std::vector<uint32_t> places_;
 
   // For the pair in hand: by anchor, and by vote on the target item.

@@ -35,7 +35,8 @@ inline void rank_largest(Span<const float> scores, size_t count, std::vector<uin
     if (next[bin] > begin + 1) std::sort(keys + begin, keys + next[bin]);
   }
   ranked.resize(std::min<size_t>(total, count));
-  for (size_t rank = 0; rank < ranked.size(); ++rank) ranked[rank] = static_cast<uint32_t>(keys[rank]);
+  for (size_t rank = 0; rank < ranked.size(); ++rank)
+    ranked[rank] = static_cast<uint32_t>(keys[rank]);
 }
 
 // A symmetric positive definite system of up to Size unknowns, solved by elimination.
@@ -68,7 +69,8 @@ struct LinearSystem {
     }
     for (size_t row = size; row-- > 0;) {
       values[row] *= inverses[row];
-      for (size_t above = 0; above < row; ++above) values[above] -= matrix[above][row] * values[row];
+      for (size_t above = 0; above < row; ++above)
+        values[above] -= matrix[above][row] * values[row];
     }
   }
 };

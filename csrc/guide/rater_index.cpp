@@ -22,11 +22,11 @@ Likeness to_likeness(int64_t sums, Likeness a, Likeness b) {
 
 }  // namespace
 
-Column RaterIndex::read(const Graph& graph, uint32_t item, size_t first_vote) {
+Column RaterIndex::read(const Graph& graph, const History& item, size_t first_vote) {
   Column column{};
-  column.moments = moments_without(graph, kItem, item, user_);
+  column.moments = item.moments;
   column.offset = shared_offset(column.moments);
-  const Row row = graph.row(kItem, item);
+  const Row row = item.row;
   Vote* const first = room(votes_, first_vote + kMaxRaters) + first_vote;
   uint32_t count = 0;
   int64_t squares = 0;
@@ -55,18 +55,18 @@ Column RaterIndex::read(const Graph& graph, uint32_t item, size_t first_vote) {
   return column;
 }
 
-void RaterIndex::build(const Graph& graph, uint32_t user, Span<const uint32_t> places,
-                       bool pairwise) {
+void RaterIndex::build(const Graph& graph, uint32_t user, const Row& own,
+                       Span<const uint32_t> places, bool pairwise) {
   for (const Rater& rater : raters_) index_of_[rater.user] = 0;
   room(index_of_, graph.size(kUser));
   raters_.clear();
   anchors_.clear();
   user_ = user;
 
-  const Row own = graph.row(kUser, user);
   size_t vote_count = 0;
   for (uint32_t place : places) {
-    Column& anchor = anchors_.emplace_back(read(graph, own.nodes[place], vote_count));
+    const History item = History::whole(graph, kItem, {user, own.nodes[place]});
+    Column& anchor = anchors_.emplace_back(read(graph, item, vote_count));
     anchor.own_residual = to_residual(own.scores[place] - anchor.offset);
     vote_count = anchor.end_vote;
     for (const Vote& vote : votes(anchor)) ++raters_[vote.rater].end;
@@ -96,7 +96,7 @@ void RaterIndex::build(const Graph& graph, uint32_t user, Span<const uint32_t> p
   }
 }
 
-Column RaterIndex::visit(const Graph& graph, uint32_t item) {
+Column RaterIndex::visit(const Graph& graph, const History& item) {
   return read(graph, item, anchors_.empty() ? 0 : anchors_.back().end_vote);
 }
 

@@ -1,10 +1,11 @@
 // Who else rated some of one user's items (the anchors), and how alike that makes the items.
 //
 // The user's own ratings enter nothing here but each rater's `agreement`, and all sums are in
-// integers. So one index serves all of the user's pairs, and each can take its own term out exactly.
+// integers. So one index serves all of the user's pairs, and each can take its own term out
+// exactly.
 #pragma once
 
-#include "guide/statistics.hpp"
+#include "guide/history.hpp"
 
 namespace igmc {
 
@@ -48,11 +49,12 @@ class RaterIndex {
     int16_t residual;
   };
 
-  // `places` are the anchors' places in the user's row. With `pairwise`, fills `between` too.
-  void build(const Graph& graph, uint32_t user, Span<const uint32_t> places, bool pairwise);
+  // `places` are the anchors' places in the user's `own` row. With `pairwise`, fills `between` too.
+  void build(const Graph& graph, uint32_t user, const Row& own, Span<const uint32_t> places,
+             bool pairwise);
 
   // An item that is no anchor. Its votes last until the next call.
-  Column visit(const Graph& graph, uint32_t item);
+  Column visit(const Graph& graph, const History& item);
 
   // Its likeness to each anchor.
   void compare(const Column& item, Likeness* out);
@@ -71,7 +73,7 @@ class RaterIndex {
   }
 
  private:
-  Column read(const Graph& graph, uint32_t item, size_t first_vote);
+  Column read(const Graph& graph, const History& item, size_t first_vote);
   void compare_with_first(size_t count, const Column& item, Likeness* out);
 
   uint32_t user_ = 0;

@@ -10,7 +10,9 @@ namespace igmc {
 
 constexpr float kPriorRatings = 3;
 
-inline float offset(const Moments& of) { return of.sum / (kScoreUnit * (of.count + kPriorRatings)); }
+inline float offset(const Moments& of) {
+  return of.sum / (kScoreUnit * (of.count + kPriorRatings));
+}
 
 // The sum of squared deviations from the offset.
 inline float scatter(const Moments& of) {

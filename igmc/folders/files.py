@@ -96,3 +96,8 @@ class Files:
     def delete_folder(self, name: str) -> None:
         if self.filesystem.get_file_info(self.path(name)).type == fs.FileType.Directory:
             self.filesystem.delete_dir(self.path(name))
+
+
+def write_file(location: Location, content: Any) -> None:
+    folder, name = os.path.split(location)
+    Files(folder or ".").write(name, content)

@@ -38,6 +38,10 @@ def describe_run(kind: str, settings: dict[str, Any], inputs: dict[str, Any]) ->
     return run | {"fingerprint": digest(run)}
 
 
+def run_of(manifest: dict[str, Any]) -> dict[str, Any]:
+    return {key: manifest[key] for key in describe_run(manifest["kind"], {}, {})}
+
+
 def differences(old: dict[str, Any], new: dict[str, Any]) -> str:
     inputs, settings = old.get("inputs", {}), old.get("settings", {})
     found = [f"other {name}" for name, now in new["inputs"].items() if inputs.get(name) != now]

@@ -1,6 +1,7 @@
 """A trained model without any ratings: its snapshots, and what they need to make predictions."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from igmc.ratings.scale import Scale
 from igmc.subgraphs.packed import Subgraphs
 from igmc.subgraphs.settings import SubgraphSettings
 
+PRETRAINED = Path(__file__).parents[1] / "pretrained_model"
 CONFIG_FILE, WEIGHTS_FILE = "config.json", "weights.safetensors"
 CONTENT_FILES = "user_features.parquet", "item_features.parquet"
 PYG_CHUNK_BYTES = 1 << 20  # PyG holds a message for every edge of a batch at once

@@ -62,7 +62,7 @@ class Network(nn.Module):
                 uniform((BASES * width) ** -0.5, *matrices, self.mix[layer], self.biases[layer])
             else:
                 uniform(math.sqrt(6 / (width + WIDTH)), *matrices)
-                # Smooth in the rating from the start, so that rare levels are like their neighbours.
+                # Smooth from the start, so that a rare level acts like its neighbours.
                 ranks = torch.linspace(0, math.pi, self.architecture.relations)
                 self.mix[layer] = torch.cos(ranks[:, None] * torch.arange(BASES)) / 2
         uniform(math.sqrt(6 / (self.architecture.inputs + WIDTH)), self.input_maps)

@@ -23,22 +23,21 @@ def decode_table(content: pa.Buffer) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read()
 
 
-def encode_ratings(ratings: Ratings, parts: NDArray[np.int8] | None = None) -> pa.Buffer:
-    columns = {"rating": from_numpy(ratings.values)}
-    sides = ("item", ratings.item_ids, ratings.items), ("user", ratings.user_ids, ratings.users)
-    for name, ids, codes in sides:
-        # An id without a row here, such as one from a test file, must not be written.
-        is_used = np.bincount(codes, minlength=len(ids)) > 0
-        places = from_numpy((np.cumsum(is_used, dtype=np.int32) - 1)[codes])
-        used = ids.take(from_numpy(np.flatnonzero(is_used)))
-        columns = {name: pa.DictionaryArray.from_arrays(places, used), **columns}
+def encode_ratings(
+    ratings: Ratings, parts: NDArray[np.int8] | None = None, names: tuple[str, ...] = SPLITS
+) -> pa.Buffer:
+    # An id without a row here, such as one from a test file, must not be written.
+    table = ratings.without_unused_ids().to_arrow()
     if parts is not None:
-        columns["split"] = pa.DictionaryArray.from_arrays(from_numpy(parts), from_texts(SPLITS))
-    return encode_table(pa.Table.from_arrays([*columns.values()], [*columns]))
+        split = pa.DictionaryArray.from_arrays(from_numpy(parts), from_texts(names))
+        table = table.append_column("split", split)
+    return encode_table(table)
 
 
-def decode_ratings(content: pa.Buffer) -> tuple[Ratings, NDArray[np.int8]]:
-    """The ratings, and each one's place in SPLITS."""
+def decode_ratings(
+    content: pa.Buffer, names: tuple[str, ...] = SPLITS
+) -> tuple[Ratings, NDArray[np.int8]]:
+    """The ratings, and each one's place in `names`."""
     file = pq.ParquetFile(pa.BufferReader(content))
     labels = [name for name in file.schema.names if name != "rating"]
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=labels)
@@ -47,7 +46,7 @@ def decode_ratings(content: pa.Buffer) -> tuple[Ratings, NDArray[np.int8]]:
     parts = np.zeros(len(values), np.int8)
     if "split" in labels:
         split = file.read(["split"])["split"].combine_chunks()
-        places = [SPLITS.index(name) for name in split.dictionary.to_pylist()]
+        places = [names.index(name) for name in split.dictionary.to_pylist()]
         parts = np.array(places, np.int8)[to_numpy(split.indices)]
     codes = to_numpy(user.indices), to_numpy(item.indices)
     return Ratings(user.dictionary, item.dictionary, *codes, values), parts

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from igmc.ratings.arrays import from_numpy
+
 
 @dataclass(frozen=True)
 class Ratings:
@@ -33,12 +35,25 @@ class Ratings:
             times=None if self.times is None else self.times[rows],
         )
 
+    def without_unused_ids(self) -> Self:
+        user_ids, users = _used(self.user_ids, self.users)
+        item_ids, items = _used(self.item_ids, self.items)
+        return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
+
     def to_arrow(self) -> pa.Table:
         """Columns user, item and rating, with the ids dictionary-encoded."""
-        return pa.table(
-            {
-                "user": pa.DictionaryArray.from_arrays(self.users, self.user_ids),
-                "item": pa.DictionaryArray.from_arrays(self.items, self.item_ids),
-                "rating": self.values,
-            }
+        users = pa.DictionaryArray.from_arrays(from_numpy(self.users), self.user_ids)
+        items = pa.DictionaryArray.from_arrays(from_numpy(self.items), self.item_ids)
+        return pa.Table.from_arrays(
+            [users, items, from_numpy(self.values)], ["user", "item", "rating"]
         )
+
+
+def _used(
+    ids: pa.StringArray, codes: NDArray[np.int32]
+) -> tuple[pa.StringArray, NDArray[np.int32]]:
+    is_used = np.zeros(len(ids), bool)
+    is_used[codes] = True
+    if is_used.all():
+        return ids, codes
+    return ids.filter(from_numpy(is_used)), (np.cumsum(is_used, dtype=np.int32) - 1)[codes]

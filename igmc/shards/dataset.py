@@ -8,6 +8,7 @@ from torch_geometric.data import Batch
 
 from igmc.errors import IgmcError
 from igmc.locations import Location
+from igmc.ratings.split import SPLITS
 from igmc.shards import stream
 from igmc.shards.folder import ShardFolder
 from igmc.subgraphs.tensors import GraphTensors
@@ -32,6 +33,8 @@ class ShardDataset(IterableDataset[Batch]):
     ) -> None:
         if batch_size < 1:
             raise IgmcError(f"batch_size must be at least 1, not {batch_size}")
+        if split not in SPLITS:
+            raise IgmcError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
         self._shards = ShardFolder(shards)
         for name in self._shards.shards(split):
             self._shards.read(name)

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from igmc.errors import IgmcError
 from igmc.folders.reader import FolderReader
 from igmc.locations import Location
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS
 from igmc.ratings.stored import RATINGS_FILE, decode_ratings
 from igmc.ratings.table import Ratings
+from igmc.shards.format import THINNED_SIDES
 from igmc.subgraphs.packed import Shape
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -34,18 +34,16 @@ class ShardFolder(FolderReader):
         self.scale = Scale.from_json(self.manifest["scale"])
         self.shape = Shape(self.settings.labels, len(self.scale.levels), self.settings.inputs)
 
-    def shards(self, split: str) -> dict[str, dict[str, Any]]:
-        if split not in SPLITS:
-            raise IgmcError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
+    def shards(self, *splits: str) -> dict[str, dict[str, Any]]:
         listed = self.manifest["files"].items()
-        return {name: entry for name, entry in listed if entry.get("split") == split}
+        return {name: entry for name, entry in listed if entry.get("split") in splits}
 
-    def rows(self, split: str) -> int:
-        return sum(entry["rows"] for entry in self.shards(split).values())
+    def rows(self, *splits: str) -> int:
+        return sum(entry["rows"] for entry in self.shards(*splits).values())
 
-    def row_groups(self, split: str) -> list[RowGroup]:
+    def row_groups(self, *splits: str) -> list[RowGroup]:
         groups, first_row = [], 0
-        for name, entry in self.shards(split).items():
+        for name, entry in self.shards(*splits).items():
             rows, step = entry["rows"], entry["rows_per_group"]
             for number, start in enumerate(range(0, rows, step)):
                 groups.append(RowGroup(name, number, first_row + start, min(step, rows - start)))
@@ -57,7 +55,7 @@ class ShardFolder(FolderReader):
 
     def describe(self) -> dict[str, Any]:
         splits = {}
-        for split in SPLITS:
+        for split in (*SPLITS, *THINNED_SIDES):
             if entries := list(self.shards(split).values()):
                 totals = {key: sum(e[key] for e in entries) for key in ("rows", "edges", "bytes")}
                 largest = max(entry["max_edges"] for entry in entries)

@@ -3,6 +3,13 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from igmc.subgraphs.graph import ITEM, USER
+
+# Guided shards repeat some training pairs with one target's history cut short. Real data holds
+# few newcomers, so the model practises on these.
+THINNED_SIDES = {"new-user": USER, "new-item": ITEM}
+TRAINING_SPLITS = ("train", *THINNED_SIDES)
+
 SCHEMA = pa.schema(
     [
         pa.field(name, kind, nullable=False)

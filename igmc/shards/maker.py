@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from igmc.folders.files import Files
 from igmc.folders.writer import Entry, file_entry
 from igmc.ratings.arrays import from_numpy
-from igmc.shards.format import SCHEMA, encode_shard, open_shard
+from igmc.shards.format import SCHEMA, THINNED_SIDES, encode_shard, open_shard
 from igmc.shards.plan import ShardTask
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import GraphArrays
@@ -34,11 +34,12 @@ Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry]
 class ShardMaker:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.extractor = Extractor(job.graph.open(), job.settings)
+        self.graph = job.graph.open()
 
     def table(self, task: ShardTask, threads: int = 1) -> pa.Table:
         users, items, ratings = task.pairs
-        subgraphs, *sizes = self.extractor.extract(users, items, threads)
+        extractor = Extractor(self.graph, self.job.settings, THINNED_SIDES.get(task.split))
+        subgraphs, *sizes = extractor.extract(users, items, threads)
         ids = self.job.user_ids.take(from_numpy(users)), self.job.item_ids.take(from_numpy(items))
         numbers = map(from_numpy, (ratings, *sizes))
         return pa.Table.from_arrays([*ids, *numbers, subgraphs.to_arrow()], schema=SCHEMA)

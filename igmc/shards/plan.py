@@ -15,11 +15,13 @@ from igmc.ratings.split import SPLITS, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.runtime import log
 from igmc.settings import Settings, setting
+from igmc.shards.format import TRAINING_SPLITS
 from igmc.subgraphs.settings import SubgraphSettings
 
 SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
 MAX_SHARD_ROWS = 8192
 GROUPS_PER_SHARD = 16
+THINNED_SHARE, MAX_THINNED = 0.05, 25_000  # of the training pairs, for each side
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
 
@@ -92,7 +94,23 @@ class Plan:
                 )
                 found = found[: self.max_train_pairs].copy()
             rows[split] = found
+        if self.settings.guided:
+            pairs = rows["train"]
+            count = min(round(THINNED_SHARE * len(pairs)), MAX_THINNED)
+            # A new item's pair needs all the work on its user, so those come from fewer users.
+            pool = pairs[np.sort(self._by_user(pairs)[: 4 * count])]
+            rows |= {"new-user": pairs[len(pairs) - count :], "new-item": pool[:count]}
         return rows
+
+    @property
+    def training_pairs(self) -> int:
+        return sum(len(self.rows.get(split, ())) for split in TRAINING_SPLITS)
+
+    def _by_user(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The order that puts each user's rows together, and the users at random."""
+        random = np.random.default_rng([self.settings.seed, 2])
+        turns = random.permutation(len(self.ratings.user_ids))
+        return np.argsort(turns[self.ratings.users[rows]], kind="stable")
 
     def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
         chosen = self.ratings.take(rows)
@@ -101,17 +119,12 @@ class Plan:
     def tasks(self, tag: str, bytes_per_subgraph: float) -> list[ShardTask]:
         most = int(np.clip(SHARD_BYTES / bytes_per_subgraph, 1, MAX_SHARD_ROWS))
         rows_per_group = max(1, most // GROUPS_PER_SHARD)
-        # The guide's work on a user is shared by that user's pairs, so they stay in one shard.
-        turns = np.random.default_rng([self.settings.seed, 2]).permutation(
-            len(self.ratings.user_ids)
-        )
         tasks = []
         for split, rows in self.rows.items():
-            order = np.arange(len(rows))
-            if self.settings.guided:
-                order = np.argsort(turns[self.ratings.users[rows]], kind="stable")
+            # The guide's work on a user is shared by that user's pairs, so they stay in one shard.
+            order = self._by_user(rows) if self.settings.guided else np.arange(len(rows))
             groups = np.clip(len(rows) // (MIN_SHARDS * rows_per_group), 1, GROUPS_PER_SHARD)
-            size = min(most, groups * rows_per_group)
+            size = min(most, int(groups) * rows_per_group)
             for number, start in enumerate(range(0, len(rows), size)):
                 shuffled = rows[np.sort(order[start : start + size])]
                 name = f"{split}/{tag}-{number:05}.parquet"

@@ -23,10 +23,14 @@ class Extracted(NamedTuple):
 
 
 class Extractor:
-    def __init__(self, graph: _core.Graph, settings: SubgraphSettings) -> None:
+    """With `thinned_side`, that target of each pair keeps only a few of its ratings."""
+
+    def __init__(
+        self, graph: _core.Graph, settings: SubgraphSettings, thinned_side: int | None = None
+    ) -> None:
         self.graph = graph
         self.settings = settings
-        self._options = settings.native()
+        self._options = settings.native(thinned_side)
 
     def extract(self, users: Ids, items: Ids, threads: int = 1) -> Extracted:
         data, offsets, sizes = _core.extract(self.graph, self._options, users, items, threads)

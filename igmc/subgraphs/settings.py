@@ -8,7 +8,7 @@ from igmc.settings import Settings, setting
 
 MAX_COUNT = 2**31 - 1
 PRESETS: dict[str, dict[str, Any]] = {
-    "guided": {"max_nodes_per_hop": 40},
+    "guided": {"max_nodes_per_hop": 16},
     "paper": {"max_nodes_per_hop": 200},
 }
 
@@ -47,6 +47,6 @@ class SubgraphSettings(Settings):
         """Numbers that each node carries beside its label."""
         return _core.GUIDED_INPUTS if self.guided else 0
 
-    def native(self) -> _core.ExtractOptions:
+    def native(self, thinned_side: int | None = None) -> _core.ExtractOptions:
         bounds = self.hops, self.sample_ratio, self.max_nodes_per_hop, self.max_edges
-        return _core.ExtractOptions(*bounds, self.guided, self.seed)
+        return _core.ExtractOptions(*bounds, self.guided, self.seed, thinned_side)

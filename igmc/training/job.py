@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from igmc.folders.reader import encode_json
+from igmc.folders.reader import FolderReader, encode_json
 from igmc.folders.writer import FolderWriter, describe_run
 from igmc.nn.content import Content
-from igmc.nn.ensemble import Ensemble
+from igmc.nn.ensemble import PRETRAINED, Ensemble
 from igmc.nn.layers import Architecture
 from igmc.nn.network import Network, torch_threads
 from igmc.ratings.scale import Scale
@@ -18,6 +18,7 @@ from igmc.ratings.split import SPLITS, TEST, TRAIN, VALID
 from igmc.ratings.stored import RATINGS_FILE, TITLES_FILE, encode_ratings
 from igmc.runtime import log, progress
 from igmc.shards.folder import ShardFolder
+from igmc.shards.format import TRAINING_SPLITS
 from igmc.training.extras import Extras
 from igmc.training.loop import Trainer
 from igmc.training.metrics import score_baselines, score_split
@@ -45,6 +46,12 @@ def untrained_model(
     guided, width = shards.settings.guided, sum(side.width for side in content)
     network = Network(Architecture(*shards.shape, settings.layers, guided, settings.pooling, width))
     network.randomise(settings.seed, as_published=not guided)
+    if guided and settings.start == "pretrained":
+        [pretrained] = Ensemble.read(
+            FolderReader(PRETRAINED, "model"), torch.device("cpu")
+        ).networks
+        if pretrained.architecture == network.architecture:
+            network = pretrained
     output = _output_units(shards.scale, guided)
     networks = [network.to(device)]
     return Ensemble(networks, shards.settings, shards.scale, output, asdict(settings), content)
@@ -101,7 +108,7 @@ def train_model(
 def _take_steps(trainer: Trainer, folder: FolderWriter | None) -> None:
     state, settings, shards = trainer.state, trainer.settings, trainer.shards
     epoch, position = divmod(state.step, trainer.steps_per_epoch)
-    pairs = shards.rows("train")
+    pairs = shards.rows(*TRAINING_SPLITS)
     done = epoch * pairs + position * settings.batch_size
     saved_at = time.monotonic()
     with progress("Training", settings.epochs * pairs, done=done) as bar:

@@ -14,6 +14,7 @@ from igmc.nn.ensemble import Ensemble
 from igmc.nn.network import HIDDEN, Inputs
 from igmc.runtime import prefetch
 from igmc.shards.folder import ShardFolder
+from igmc.shards.format import TRAINING_SPLITS
 from igmc.shards.stream import Batch, Epoch, stream_batches
 from igmc.subgraphs.tensors import EdgeDropout
 from igmc.training.settings import TrainSettings
@@ -43,7 +44,7 @@ class Trainer:
         self.model, self.shards, self.settings = model, shards, settings
         self.team, self.threads = team, threads
         self.state = TrainingState(model.networks[0])
-        self.steps_per_epoch = settings.steps_per_epoch(shards.rows("train"))
+        self.steps_per_epoch = settings.steps_per_epoch(shards.rows(*TRAINING_SPLITS))
         self.seconds_waited = 0.0  # for data
         self.epoch_loss = float("nan")
 
@@ -86,7 +87,7 @@ class Trainer:
     def _steps(self) -> Iterator[Step]:
         settings, first_step = self.settings, self.state.step
         first_epoch, position = divmod(first_step, self.steps_per_epoch)
-        groups, skipped = self.shards.row_groups("train"), position * settings.batch_size
+        groups, skipped = self.shards.row_groups(*TRAINING_SPLITS), position * settings.batch_size
         epochs = (
             Epoch(groups, (settings.seed, epoch), skipped if epoch == first_epoch else 0)
             for epoch in range(first_epoch, settings.epochs)

@@ -39,6 +39,11 @@ class TrainSettings(Settings):
     pooling: str = setting(
         "targets", "Read out the two targets, or sum all nodes.", choices=("targets", "sum")
     )
+    start: str = setting(
+        "random",
+        "The first weights. Pretrained ones serve guided models of the default shape." + BY_PRESET,
+        choices=("pretrained", "random"),
+    )
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**63 - 1))
 
     @classmethod
@@ -66,11 +71,12 @@ TRAIN_GROUPS = TrainSettings, DeviceSettings, OutputSettings
 def guided_defaults(pairs: int) -> dict[str, Any]:
     return {
         "epochs": 4,
-        "batch_size": 128,
+        "batch_size": 128 if pairs < 300_000 else 256,
         "lr": 0.003,
         "lr_step": None,
         "edge_dropout": 0.0,
         "dropout": 0.0,
         "snapshot_every": None,
-        "layers": 2,
+        "layers": 3,
+        "start": "pretrained",
     }

@@ -11,6 +11,7 @@ from igmc.locations import Location
 from igmc.runtime import DeviceSettings, OutputSettings, log
 from igmc.settings import sort_options
 from igmc.shards.folder import ShardFolder
+from igmc.shards.format import TRAINING_SPLITS
 from igmc.shards.write import write_shards
 from igmc.training.extras import Extras
 from igmc.training.job import describe_training, train_model
@@ -22,7 +23,7 @@ def train_from_shards(shards: Location, out: Location, **options: Any) -> None:
     extras = Extras.take_from(options)
     given = sort_options(options, *TRAIN_GROUPS)
     source = ShardFolder(shards)
-    _train(source.manifest, source.rows("train"), lambda _: source, out, extras, *given)
+    _train(source.manifest, source.rows(*TRAINING_SPLITS), lambda _: source, out, extras, *given)
 
 
 def train_from_ratings(ratings: Any, out: Location, test: Any = None, **options: Any) -> None:
@@ -36,7 +37,7 @@ def train_from_ratings(ratings: Any, out: Location, test: Any = None, **options:
     TrainSettings(**training)  # a mistake in these should not wait for the extraction
     threads, runner = DeviceSettings(**device).thread_count, EngineSettings(**engine).runner()
     plan = make_plan(ratings, test, *planning)
-    run, pairs, plans = plan.run, len(plan.rows["train"]), [plan]
+    run, pairs, plans = plan.run, plan.training_pairs, [plan]
     del plan  # training has no use for its memory
 
     def extract(folder: FolderWriter | None) -> ShardFolder:

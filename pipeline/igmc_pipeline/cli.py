@@ -2,10 +2,26 @@
 
 import click
 
+from igmc_pipeline.commands.serving import evaluate, explain, export, predict, recommend
 from igmc_pipeline.commands.stages import extract, fit, train
+from igmc_pipeline.commands.tools import demo, inspect, pretrain
 
 
-@click.group(commands=[extract, train, fit])
+@click.group(
+    commands=[
+        extract,
+        train,
+        fit,
+        predict,
+        recommend,
+        explain,
+        evaluate,
+        export,
+        inspect,
+        demo,
+        pretrain,
+    ]
+)
 @click.version_option(package_name="igmc")
 def main() -> None:
     """Predict ratings, also for users and items that the model never trained on."""

@@ -76,3 +76,44 @@ def metrics_summary(metrics: dict[str, Any]) -> str:
     if model["rmse"] > metrics["baselines"]["bias"]["rmse"]:
         return f"{table}\nOn these pairs the model loses to the bias baseline."
     return table
+
+
+def evaluation_summary(report: dict[str, Any]) -> str:
+    rows, notes = [], []
+    for name, group in {"all": report, **report["groups"]}.items():
+        versus, baselines = group["versus_bias"], group["baselines"]
+        interval = "{:+.4f} to {:+.4f}".format(*versus["interval"]) if versus["interval"] else ""
+        errors = group["rmse"], group["mae"], baselines["bias"]["rmse"], baselines["mean"]["rmse"]
+        rows.append([name, group["pairs"], *errors, interval, versus["verdict"]])
+        if versus["verdict"] == "loses":
+            notes.append(f"On {name} pairs the model loses to the bias baseline.")
+    header = ["", "pairs", "RMSE", "MAE", "bias RMSE", "mean RMSE", "less bias, 95%", "model"]
+    if report["taken_out"]:
+        notes.append(
+            f"{report['taken_out']:,} test pairs were among the model's ratings, and were taken "
+            "out first. If the model also trained on them, these figures flatter it."
+        )
+    if ranking := report.get("ranking"):
+        lists = {"igmc": ranking, **ranking["baselines"]}
+        scores = [[name, found["ndcg"], found["recall"]] for name, found in lists.items()]
+        names = [f"{ranking['users']:,} users", f"NDCG@{ranking['n']}", f"recall@{ranking['n']}"]
+        notes.append("\n" + columns(names, scores))
+    return "\n".join([columns(header, rows), *notes])
+
+
+def explanation_summary(facts: dict[str, Any], most: int) -> str:
+    title = f" ({facts['title']})" if facts["title"] else ""
+    parts = [
+        f"User {facts['user']}, item {facts['item']}{title}: "
+        f"predicted {facts['prediction']:.2f}, basis {facts['basis']}"
+    ]
+    for key, side, heading in (
+        ("ratings", "item", "the user's ratings"),
+        ("raters", "user", "other raters"),
+    ):
+        rows = [
+            [row.get("title") or row[side], f"{row['rating']:g}", f"{row['effect']:+.3f}"]
+            for row in facts[key][:most]
+        ]
+        parts += [columns([heading, "rating", "effect"], rows)] if rows else []
+    return "\n\n".join(parts)

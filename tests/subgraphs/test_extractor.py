@@ -204,6 +204,11 @@ def test_an_edited_graph_equals_one_built_afresh(matrix, preset, seed, data):
         decode(packed_pair(e, *pair)) for e in (Extractor(edited, base.settings), fresh)
     )
     assert (got.relations != expected.relations).nnz == 0
+    if preset == "guided":  # but for a target's last input, which marks a newcomer
+        targets = [0, len(got.user_labels)]
+        is_new = np.greater_equal(pair, matrix.shape)
+        assert not got.inputs[targets, -1][~is_new].any()
+        got.inputs[targets, -1] = 0
     assert np.array_equal(got.inputs, expected.inputs)
 
 

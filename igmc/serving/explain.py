@@ -1,0 +1,109 @@
+"""Why a pair got its prediction, found by taking ratings out one at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from igmc.locations import Location
+from igmc.ratings.arrays import from_numpy
+from igmc.ratings.table import Ratings
+from igmc.serving.evidence import BASES, Evidence
+from igmc.serving.plot import Picture, save_pictures
+from igmc.serving.scoring import Scorer
+from igmc.serving.titles import Titles
+from igmc.subgraphs.extractor import Extractor, Ids
+from igmc.subgraphs.graph import ITEM, USER
+
+GUIDE_REACH = 64  # the guide's estimates draw on this many neighbours a side, whatever the cap
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """An effect is the prediction, before clipping, less what it would be without that rating."""
+
+    user: str
+    item: str
+    title: str | None
+    prediction: float
+    basis: str
+    ratings: pa.Table  # the user's: item, rating, effect (and title); the largest effects first
+    raters: pa.Table  # the item's: user, rating, effect
+    picture: Picture
+
+    def plot(self, path: Location) -> None:
+        save_pictures([[self.picture]], path)
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = {
+            name: getattr(self, name) for name in ("user", "item", "title", "prediction", "basis")
+        }
+        return facts | {"ratings": self.ratings.to_pylist(), "raters": self.raters.to_pylist()}
+
+
+def subgraph_of(extractor: Extractor, evidence: Evidence, user: int, item: int) -> Ratings:
+    """The exact ratings in a pair's subgraph, with the targets as user 0 and item 0."""
+    nodes, ratings = extractor.nodes(user, item), evidence.ratings
+    places = [np.full(len(ids), -1, np.int32) for ids in evidence.ids]
+    for side in (USER, ITEM):
+        places[side][nodes[side]] = np.arange(len(nodes[side]))
+    ratings = ratings.take(np.flatnonzero((places[USER] >= 0)[ratings.users]))
+    ids = (evidence.ids[side].take(from_numpy(nodes[side])) for side in (USER, ITEM))
+    local = Ratings(*ids, places[USER][ratings.users], places[ITEM][ratings.items], ratings.values)
+    return local.take((local.items >= 0) & (local.users + local.items > 0))
+
+
+def picture_of(
+    scorer: Scorer, evidence: Evidence, titles: Titles, user: int, item: int, caption: str
+) -> Picture:
+    subgraph = subgraph_of(
+        Extractor(evidence.graph, scorer.ensemble.subgraphs), evidence, user, item
+    )
+    return Picture(subgraph, titles.names(subgraph.item_ids), evidence.scale, caption)
+
+
+def explain(
+    scorer: Scorer, evidence: Evidence, titles: Titles, user: int, item: int
+) -> Explanation:
+    pair = np.array([user], np.int32), np.array([item], np.int32)
+    prediction, basis = scorer.predict(evidence, *pair)[0], BASES[evidence.basis(*pair)[0]]
+    picture = picture_of(scorer, evidence, titles, user, item, f"predicted {prediction:.2f}")
+    settings, subgraph = scorer.ensemble.subgraphs, picture.subgraph
+    if settings.guided:
+        reach = max(GUIDE_REACH, settings.max_nodes_per_hop or 0)
+        wider = replace(settings, hops=1, max_nodes_per_hop=reach, sample_ratio=1, max_edges=None)
+        subgraph = subgraph_of(Extractor(evidence.graph, wider), evidence, user, item)
+    else:
+        # In the whole graph, taking one rating out would also redraw the random neighbours.
+        evidence = Evidence.build(subgraph, evidence.scale)
+        whole = replace(settings, max_nodes_per_hop=None, sample_ratio=1, max_edges=None)
+        scorer = replace(scorer, ensemble=replace(scorer.ensemble, subgraphs=whole))
+    _, users, items = evidence.locate(subgraph.user_ids, subgraph.item_ids)
+    with_all = scorer.unclipped(evidence, users[:1], items[:1])
+
+    def effects(side: int, name: str, rows: NDArray[np.bool_]) -> pa.Table:
+        own = subgraph.take(rows)
+        without = [
+            scorer.unclipped(evidence.without(users[[u]], items[[i]]), users[:1], items[:1])[0]
+            for u, i in zip(own.users, own.items, strict=True)
+        ]
+        moved = with_all - np.array(without)
+        order = np.argsort(-np.abs(moved), kind="stable")
+        nodes: Ids = (own.users, own.items)[side][order]
+        ids = (own.user_ids, own.item_ids)[side].take(from_numpy(nodes))
+        numbers = from_numpy(own.values[order]), from_numpy(moved[order])
+        return pa.Table.from_arrays([ids, *numbers], [name, "rating", "effect"])
+
+    item_id = subgraph.item_ids[0].as_py()
+    return Explanation(
+        user=subgraph.user_ids[0].as_py(),
+        item=item_id,
+        title=titles.get(item_id),
+        prediction=float(prediction),
+        basis=basis,
+        ratings=titles.add_to(effects(ITEM, "item", subgraph.users == 0)),
+        raters=effects(USER, "user", subgraph.items == 0),
+        picture=picture,
+    )

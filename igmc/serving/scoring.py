@@ -1,0 +1,37 @@
+"""Predictions for pairs, through the same extractor and network as training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from igmc.nn.ensemble import Ensemble
+from igmc.ratings.arrays import from_numpy
+from igmc.runtime import progress
+from igmc.serving.evidence import Evidence
+from igmc.subgraphs.extractor import Extractor, Ids
+from igmc.subgraphs.graph import ITEM, USER
+
+
+@dataclass(frozen=True)
+class Scorer:
+    ensemble: Ensemble
+    threads: int
+
+    def unclipped(self, evidence: Evidence, users: Ids, items: Ids) -> NDArray[np.float64]:
+        extractor = Extractor(evidence.graph, self.ensemble.subgraphs)
+        predictions = np.empty(len(users))
+        with progress("Predicting", len(users)) as bar:
+            for rows, chunk in extractor.stream(users, items, self.threads):
+                pairs = None
+                if self.ensemble.uses_content:
+                    user_ids = evidence.ids[USER].take(from_numpy(users[rows]))
+                    item_ids = evidence.ids[ITEM].take(from_numpy(items[rows]))
+                    pairs = pa.Table.from_arrays([user_ids, item_ids], ["user", "item"])
+                predictions[rows] = self.ensemble.predict(chunk.subgraphs, self.threads, pairs)
+                bar.update(len(rows))
+        return predictions
+
+    def predict(self, evidence: Evidence, users: Ids, items: Ids) -> NDArray[np.float64]:
+        return evidence.scale.clip(self.unclipped(evidence, users, items))

@@ -1,0 +1,70 @@
+"""inspect, demo and pretrain."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+import igmc
+from igmc.folders.files import Files
+from igmc.folders.reader import MANIFEST, RUN, FolderReader, read_manifest
+from igmc.ratings.read import describe, read_ratings
+from igmc.ratings.settings import ReadSettings
+from igmc.ratings.write import write_table
+from igmc.runtime import OutputSettings, ThreadSettings
+from igmc.shards.folder import ShardFolder
+from igmc.training.settings import METRICS_FILE
+from igmc_pipeline import pretraining
+from igmc_pipeline.options import Command, json_flag, settings_flags
+from igmc_pipeline.printing import columns, metrics_summary, outline, shard_summary, show
+
+
+@click.command(cls=Command)
+@click.argument("source", metavar="RATINGS|SHARDS|MODEL")
+@settings_flags(ReadSettings)
+@json_flag
+def inspect(source: str, as_json: bool, **reading: Any) -> None:
+    """Describe a ratings file, or check and describe a shard or model folder."""
+    files = Files(source)
+    if not (files.exists(MANIFEST) or files.exists(RUN)):
+        facts = describe(read_ratings(source, ReadSettings(**reading)))
+    elif read_manifest(files)["kind"] == "shards":
+        shards = ShardFolder(source)
+        shards.verify()
+        facts = shards.describe()
+    else:
+        model = FolderReader(source, "model")
+        model.verify()
+        facts = {key: model.manifest[key] for key in ("kind", "format_version")}
+        facts |= model.read_json("config.json") | {"metrics": model.read_json(METRICS_FILE)}
+        facts["files"] = list(model.manifest["files"])
+    show(facts, as_json, outline)
+
+
+@click.command(cls=Command)
+def demo() -> None:
+    """Run both stages on generated ratings, and recommend for a new user."""
+    from igmc.ratings.generate import World, generate_ratings
+
+    with TemporaryDirectory(prefix="igmc-") as scratch:
+        file, shards = Path(scratch, "ratings.csv"), Path(scratch, "shards")
+        write_table(generate_ratings(World(600, 400, 30_000)).to_arrow(), file)
+        click.echo(shard_summary(igmc.extract(file, shards)) + "\n")
+        model = igmc.train(shards)
+    click.echo(metrics_summary(model.report))
+    history = {"item1": 5, "item2": 1, "item3": 4}
+    found = model.recommend(history=history, n=5)
+    click.echo(f"\nFor a new user who rated {history}:")
+    click.echo(columns(found.column_names, [list(row.values()) for row in found.to_pylist()]))
+
+
+@click.command(cls=Command)
+@click.option("--out", required=True, metavar="MODEL", help="The folder to write.")
+@click.option("--worlds", default=pretraining.WORLDS, show_default=True, type=click.IntRange(1))
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
+@settings_flags(ThreadSettings, OutputSettings)
+@json_flag
+def pretrain(as_json: bool, overwrite: bool = False, **options: Any) -> None:
+    """Make the pretrained model again, from generated ratings alone."""
+    show(pretraining.pretrain(overwrite=overwrite, **options), as_json, metrics_summary)

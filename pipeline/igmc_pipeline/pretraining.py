@@ -1,0 +1,37 @@
+"""Makes the model that ships in the package, from generated ratings alone."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import igmc
+from igmc.ratings.generate import World, generate_ratings
+from igmc.ratings.table import Ratings
+
+WORLDS = 64
+WORLD_SIZES = 5_000, 10_000, 20_000, 20_000, 40_000, 40_000, 80_000, 160_000
+RECIPE: dict[str, Any] = {"start": "random", "epochs": 3, "max_train_pairs": 1_000_000}
+
+
+def many_worlds(count: int, seed: int) -> Ratings:
+    """Unconnected worlds as one set of ratings, each standardised so that their scales agree."""
+    random = np.random.default_rng(seed)
+    user_ids, item_ids, users, items, values = [], [], [], [], []
+    for number in range(count):
+        world = World.random(random, WORLD_SIZES[number % len(WORLD_SIZES)])
+        ratings = generate_ratings(world, seed=int(random.integers(2**63)))
+        users.append(ratings.users + np.int32(sum(map(len, user_ids))))
+        items.append(ratings.items + np.int32(sum(map(len, item_ids))))
+        user_ids.append(pc.binary_join_element_wise(str(number), ratings.user_ids, "-"))
+        item_ids.append(pc.binary_join_element_wise(str(number), ratings.item_ids, "-"))
+        values.append((ratings.values - ratings.values.mean()) / ratings.values.std())
+    ids = pa.concat_arrays(user_ids), pa.concat_arrays(item_ids)
+    return Ratings(*ids, np.concatenate(users), np.concatenate(items), np.concatenate(values))
+
+
+def pretrain(out: str, worlds: int, seed: int, overwrite: bool, **options: Any) -> dict[str, Any]:
+    model = igmc.fit(many_worlds(worlds, seed), seed=seed, test_fraction=0.002, **RECIPE, **options)
+    model.save(out, ratings=False, overwrite=overwrite)
+    return model.report
