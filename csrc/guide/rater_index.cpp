@@ -3,6 +3,7 @@
 namespace igmc {
 namespace {
 
+constexpr size_t kBlock = 8, kVotesAhead = 4;
 constexpr float kItemTastePrior = 30;
 constexpr float kProductUnit = 1.0f / (kResidualUnit * kResidualUnit);
 
@@ -74,11 +75,14 @@ void RaterIndex::build(const Graph& graph, uint32_t user, const Row& own,
   uint32_t total = 0;
   for (Rater& rater : raters_) {
     rater.begin = total;
-    total += rater.end;
+    total += (rater.end + kBlock - 1) / kBlock * kBlock;
     rater.end = rater.begin;
   }
 
-  Entry* const entries = room(entries_, vote_count);
+  Entry* const entries = room(entries_, total);
+  for (size_t at = 0; at < total; at += kBlock) {
+    for (size_t k = 0; k < kBlock; ++k) entries[at + k] = {static_cast<uint16_t>(places.size + k), 0};
+  }
   if (pairwise) room(pairwise_, places.size * (places.size + 1) / 2);
   for (size_t index = 0; index < places.size; ++index) {
     const Column anchor = anchors_[index];
@@ -105,12 +109,20 @@ void RaterIndex::compare(const Column& item, Likeness* out) {
 }
 
 void RaterIndex::compare_with_first(size_t count, const Column& item, Likeness* out) {
-  int64_t* __restrict sums = room(sums_, count);
+  int64_t* __restrict sums = room(sums_, anchors_.size() + kBlock);
   std::fill_n(sums, count, 0);
-  for (const Vote vote : votes(item)) {
-    const int64_t residual = vote.residual;
-    for (const Entry entry : entries(raters_[vote.rater])) {
-      sums[entry.anchor] += residual * entry.residual + kOneMore;
+  std::fill_n(sums + anchors_.size(), kBlock, 0);
+  const auto item_votes = votes(item);
+  for (size_t at = 0; at < item_votes.size; ++at) {
+    if (at + kVotesAhead < item_votes.size) {
+      __builtin_prefetch(entries(raters_[item_votes[at + kVotesAhead].rater]).data);
+    }
+    const int64_t residual = item_votes[at].residual;
+    const auto others = entries(raters_[item_votes[at].rater]);
+    // Whole blocks spare branches. The entries past the end are idle, and add to a spare sum.
+    for (const Entry* block = others.begin(); block < others.end(); block += kBlock) {
+#pragma GCC unroll 8
+      for (size_t k = 0; k < kBlock; ++k) sums[block[k].anchor] += residual * block[k].residual + kOneMore;
     }
   }
   for (size_t index = 0; index < count; ++index) {

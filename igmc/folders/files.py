@@ -10,7 +10,7 @@ import xxhash
 from pyarrow import fs
 
 from igmc.errors import IgmcError
-from igmc.locations import Location, is_uri, locate
+from igmc.locations import Location, is_uri, locate, shown
 
 # Every name that is not fixed carries a tag, which is how our files are told from the user's.
 TAG = re.compile(r"igmc-[0-9a-f]{16}")
@@ -37,8 +37,7 @@ class Files:
         return f"{self.root}/{name}"
 
     def show(self, name: str) -> str:
-        """The file as the user would write it, less a URI's options, which may hold keys."""
-        return f"{re.sub(r'(?<=://)[^/]*@', '', self.location.split('?')[0]).rstrip('/')}/{name}"
+        return f"{shown(self.location).rstrip('/')}/{name}"
 
     def inside(self, name: str) -> str:
         """The location of a subfolder."""
@@ -99,5 +98,8 @@ class Files:
 
 
 def write_file(location: Location, content: Any) -> None:
-    folder, name = os.path.split(location)
-    Files(folder or ".").write(name, content)
+    path, mark, options = (
+        os.fspath(location).partition("?") if is_uri(location) else (location, "", "")
+    )
+    folder, name = os.path.split(path)
+    Files(f"{folder or '.'}{mark}{options}").write(name, content)

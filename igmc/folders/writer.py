@@ -19,7 +19,7 @@ from igmc.folders.reader import (
     read_record,
     staged_name,
 )
-from igmc.locations import Location
+from igmc.locations import Location, shown
 from igmc.runtime import log
 from igmc.settings import flag
 
@@ -81,7 +81,7 @@ class FolderWriter:
     def _refuse_if_foreign(self) -> None:
         files = self.files
         if files.filesystem.get_file_info(files.root).type == fs.FileType.File:
-            raise IgmcError(f"{files.location} is a file: the output needs a folder")
+            raise IgmcError(f"{shown(files.location)} is a file: the output needs a folder")
         if read_record(files, RUN) or read_record(files, MANIFEST):
             return
         if any(name != LOCK and not TAG.search(name) for name in files.names(recursive=False)):
@@ -101,13 +101,13 @@ class FolderWriter:
     def _claim(self) -> None:
         manifest, started = read_record(self.files, MANIFEST), read_record(self.files, RUN)
         owner = manifest or started or self.run
-        shown = self.files.show("")
+        name = self.files.show("")
         if owner.get("kind") != self.run["kind"]:
-            raise IgmcError(f"{shown} is a {owner.get('kind')} folder: choose another one")
+            raise IgmcError(f"{name} is a {owner.get('kind')} folder: choose another one")
         is_same = owner.get("fingerprint") == self.run["fingerprint"]
         if not (is_same or self._overwrite):
             raise IgmcError(
-                f"{shown} was made with {differences(owner, self.run)}: "
+                f"{name} was made with {differences(owner, self.run)}: "
                 "choose another folder, or pass --overwrite"
             )
         if manifest and is_intact(manifest):

@@ -97,8 +97,11 @@ class Network(nn.Module):
         return tensor.pin_memory().to(self.device, non_blocking=True)
 
     def forward(self, inputs: Inputs) -> Tensor:
+        return self.head(self.readout(inputs.graphs), inputs)
+
+    def readout(self, graphs: KernelInput | GraphTensors) -> Tensor:
         weights = LayerWeights(self.bases, self.roots, self.mix, self.biases, self.input_maps)
-        return self.head(pass_messages(self.architecture, weights, inputs.graphs), inputs)
+        return pass_messages(self.architecture, weights, graphs)
 
     def head(self, readout: Tensor, inputs: Inputs) -> Tensor:
         if inputs.content is not None:
@@ -106,8 +109,8 @@ class Network(nn.Module):
         hidden = functional.linear(readout, self.hidden_weight, self.hidden_bias).relu_()
         if inputs.dropout_mask is not None:
             hidden = hidden * inputs.dropout_mask
-        outputs = torch.addmv(self.output_bias, hidden, self.output_weight)
-        return outputs if self.shortcut is None else torch.addmv(outputs, readout, self.shortcut)
+        outputs = hidden.mv(self.output_weight) + self.output_bias
+        return outputs if self.shortcut is None else outputs + readout.mv(self.shortcut)
 
     def adjacent_rating_penalty(self) -> Tensor:
         """Σ ‖W[r+1] − W[r]‖², from the bases' Gram matrices, without forming any W."""

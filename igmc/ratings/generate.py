@@ -31,6 +31,8 @@ class World:
     user_bias: float = 0.4
     item_bias: float = 0.4
     taste: float = 0.45
+    leaning: float = 0.25  # each user's own offset for each genre
+    snobbery: float = 0.1  # each user's own slope on an item's popularity
     noise: float = 0.7
     temperament: float = 0.3  # log-normal spread of how widely users rate
     fame: float = 0.3  # correlation of an item's quality with its popularity
@@ -42,7 +44,7 @@ class World:
         def between(low: float, high: float) -> float:
             return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
-        per_user = between(2, min(250, ratings**0.5 / 2))
+        per_user = between(max(2, ratings / 5000), min(250, ratings**0.5 / 2))
         per_item = min(between(max(2, per_user / 4), per_user * 6), ratings / per_user / 5)
         return cls(
             users=round(ratings / per_user),
@@ -52,13 +54,15 @@ class World:
             centre=random.uniform(0.45, 0.8),
             width=random.uniform(0.17, 0.34),
             activity_tail=random.uniform(0.5, 1.4),
-            popularity_tail=random.uniform(0.3, 1.3),
-            genres=round(between(4, 40)),
-            loyalty=random.uniform(0, 2),
+            popularity_tail=random.uniform(0.4, 1.5),
+            genres=round(between(4, 30)),
+            loyalty=random.uniform(1, 2.5),
             rank=round(between(3, 24)),
-            user_bias=between(0.25, 0.8),
+            user_bias=between(0.25, 1.0),
             item_bias=between(0.12, 0.6),
-            taste=between(0.12, 0.65),
+            taste=between(0.08, 0.6),
+            leaning=random.uniform(0.25, 0.75),
+            snobbery=between(0.05, 0.25),
             noise=random.uniform(0.55, 0.8),
             temperament=random.uniform(0.1, 0.5),
             fame=random.uniform(-0.1, 0.6),
@@ -77,18 +81,22 @@ def generate_ratings(world: World, seed: int = 0) -> Ratings:
 
     ranks = random.permutation(world.items) + 1 + world.items / 200
     popularity = ranks**-world.popularity_tail
-    # Users seek what they like, but also have habits that say nothing about their ratings.
-    habits = 0.7 * (tastes @ themes.T + random.normal(size=(world.users, world.genres)))
+    # Users seek what they like, but also have habits that say little about their ratings.
+    leanings, habits = random.normal(size=(2, world.users, world.genres))
+    habits += 0.25 * (tastes @ themes.T + leanings)
     users, items = _draw_pairs(world, random, np.exp(world.loyalty * habits), genres, popularity)
 
     renown = _standardise(np.log(popularity))
     quality = world.fame * renown + (1 - world.fame**2) ** 0.5 * random.normal(size=world.items)
     leniency = world.user_bias * random.normal(size=world.users)
     boldness = np.exp(world.temperament * random.normal(size=world.users))
+    snobbery = world.snobbery * random.normal(size=world.users)
     liking = np.empty(len(users))
     for start in range(0, len(users), CHUNK):
         user, item = users[start : start + CHUNK], items[start : start + CHUNK]
         felt = world.item_bias * quality[item] + world.noise * random.normal(size=len(user))
+        felt += world.leaning * leanings[user, genres[item]]
+        felt += snobbery[user] * renown[item]
         felt += world.taste * np.einsum("ij,ij->i", tastes[user], traits[item])
         liking[start : start + CHUNK] = leniency[user] + boldness[user] * felt
     shares = (world.centre + world.width * _standardise(liking)).clip(0, 1)

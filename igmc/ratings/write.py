@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import fs
 
 from igmc.errors import IgmcError
-from igmc.locations import Location, is_uri, locate
+from igmc.locations import Location, is_uri, locate, shown
 from igmc.ratings.arrays import Column, is_text, plain
 
 FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
@@ -27,7 +27,7 @@ _NEGATIVE_NUMBER = r"^'(-\d+(\.\d+)?)$"
 
 def check_destination(destination: Location) -> str:
     """The format's suffix. Call this before long work, so that a mistake does not waste it."""
-    name = os.fspath(destination)
+    name = shown(destination)
     suffix = os.path.splitext(name)[1].lower()
     if suffix not in FORMATS:
         raise IgmcError(
@@ -57,7 +57,7 @@ def write_table(batches: pa.Table | Iterable[pa.Table], destination: Location | 
             _write(tables, stream, suffix)
         filesystem.move(draft, path)
     except OSError as error:
-        raise IgmcError(f"cannot write {os.fspath(destination)}: {error}") from None
+        raise IgmcError(f"cannot write {shown(destination)}: {error}") from None
     finally:
         with suppress(OSError):
             filesystem.delete_file(draft)

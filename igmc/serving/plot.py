@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError, missing_extra
 from igmc.folders.files import write_file
-from igmc.locations import Location
+from igmc.locations import Location, shown
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 
@@ -33,10 +33,10 @@ def new_figure(width: float, height: float) -> Any:
 
 
 def save_figure(figure: Any, path: Location) -> None:
-    kind = os.path.splitext(path)[1][1:].lower()
+    kind = os.path.splitext(shown(path))[1][1:].lower()
     if kind not in figure.canvas.get_supported_filetypes():
         raise IgmcError(
-            f"cannot tell which format {path} should have: end it in .png, .svg or .pdf"
+            f"cannot tell which format {shown(path)} should have: end it in .png, .svg or .pdf"
         )
     content = io.BytesIO()
     with warnings.catch_warnings():

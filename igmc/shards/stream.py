@@ -5,6 +5,8 @@ rows of each window. The order depends only on the shuffle's key.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -94,7 +96,10 @@ def _windows(shards: ShardFolder, epoch: Epoch, columns: list[str]) -> Iterator[
         chosen = groups[first : first + WINDOW_GROUPS]
         rows = sum(group.rows for group in chosen)
         if skipped < rows:
-            window = pa.concat_tables(_read(shards, group, columns) for group in chosen)
+            # An object store's latency is hidden by asking for the whole window at once.
+            with ThreadPoolExecutor(len(chosen)) as pool:
+                each = map if shards.files.is_local else pool.map
+                window = pa.concat_tables(each(partial(_read, shards, columns), chosen))
             if key is None:
                 yield window[skipped:]
             else:
@@ -103,7 +108,7 @@ def _windows(shards: ShardFolder, epoch: Epoch, columns: list[str]) -> Iterator[
         skipped = max(0, skipped - rows)
 
 
-def _read(shards: ShardFolder, group: RowGroup, columns: list[str]) -> pa.Table:
+def _read(shards: ShardFolder, columns: list[str], group: RowGroup) -> pa.Table:
     try:
         with shards.files.open(group.file) as file:
             table = open_shard(file).read_row_group(group.number, columns, use_threads=False)

@@ -1,7 +1,7 @@
 """The training loop."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ class Trainer:
     def trained(self) -> Ensemble:
         return replace(self.model, networks=self.state.snapshots)
 
-    def run(self) -> Iterator[int]:
+    def run(self) -> Generator[int, None, None]:
         """Takes the remaining steps, and after each yields how many pairs it held."""
         state, settings, team = self.state, self.settings, self.team
         network, forward = state.network, team.wrap(state.network)

@@ -2,6 +2,7 @@
 
 import click
 
+from igmc_pipeline.commands.bench import bench
 from igmc_pipeline.commands.serving import evaluate, explain, export, predict, recommend
 from igmc_pipeline.commands.stages import extract, fit, train
 from igmc_pipeline.commands.tools import demo, inspect, pretrain
@@ -20,6 +21,7 @@ from igmc_pipeline.commands.tools import demo, inspect, pretrain
         inspect,
         demo,
         pretrain,
+        bench,
     ]
 )
 @click.version_option(package_name="igmc")

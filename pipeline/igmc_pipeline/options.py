@@ -65,12 +65,12 @@ class OrNone(click.ParamType):
         return None if str(value).lower() == "none" else click.INT.convert(value, param, ctx)
 
 
-def settings_flags(*groups: type[Settings], without: tuple[str, ...] = ()) -> Any:
+def settings_flags(*groups: type[Settings], only: tuple[str, ...] = ()) -> Any:
     declared = {field.name: field for group in groups for field in fields(group)}
 
     def decorate(function: Function) -> Function:
         for name, field in reversed(declared.items()):
-            if field.metadata and name not in without:
+            if field.metadata and (name in only or not only):
                 function = _option(field)(function)
         return function
 

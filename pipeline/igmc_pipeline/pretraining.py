@@ -10,7 +10,7 @@ import igmc
 from igmc.ratings.generate import World, generate_ratings
 from igmc.ratings.table import Ratings
 
-WORLDS = 64
+WORLDS = 96
 WORLD_SIZES = 5_000, 10_000, 20_000, 20_000, 40_000, 40_000, 80_000, 160_000
 RECIPE: dict[str, Any] = {"start": "random", "epochs": 3, "max_train_pairs": 1_000_000}
 

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -10,7 +9,7 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 
 from igmc.errors import IgmcError
-from igmc.locations import Location, locate
+from igmc.locations import Location, locate, shown
 
 MAX_LINE = 1 << 24  # characters: a wide sheet of a million columns fits
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -21,7 +20,7 @@ _TELLING_BLOCKS = 64
 
 class File:
     def __init__(self, location: Location, encoding: str | None = None) -> None:
-        self.name = os.fspath(location)
+        self.name = shown(location)
         self.filesystem, self.path = locate(location)
         lowered = PurePosixPath(self.path.lower())
         self.compression = _COMPRESSIONS.get(lowered.suffix)

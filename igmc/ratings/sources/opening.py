@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from igmc.errors import IgmcError
+from igmc.locations import shown
 from igmc.ratings.settings import ReadSettings
 from igmc.ratings.sources.file import File
 from igmc.ratings.sources.parquet import open_parquet
@@ -32,7 +33,7 @@ _OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xz", ".mtx", ".mat", ".npz", ".npy",
 def open_sheet(source: Any, settings: ReadSettings) -> Iterator[Sheet]:
     """Inside the block, failures to read or decode become messages that name the source."""
     is_path = isinstance(source, str | os.PathLike)
-    name = os.fspath(source) if is_path else "the table"
+    name = shown(source) if is_path else "the table"
     if hasattr(source, "tocoo"):  # its layout only says which side the users are on
         yield open_table(source, settings)
         return

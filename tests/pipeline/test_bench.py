@@ -1,0 +1,34 @@
+"""That the benchmarks run and check their peers. Speed itself is never asserted."""
+
+import pytest
+from igmc_pipeline.bench import extract_peers, model_peer
+from running import run, run_json
+
+QUICK = "--generate", 2000, "--rounds", 1, "--seconds", 0.01
+
+
+@pytest.mark.parametrize("flags", [("--hops", 2, "--in-memory"), ("--max-nodes-per-hop", 9)])
+def test_extract(tmp_path, flags):
+    result = run_json("bench", "extract", *QUICK, *flags, "--plot", tmp_path / "scaling.png")
+    rates = {name: rate["median"] for name, rate in result["rates"].items()}
+    fastest = max(rates[name] for name in ("dense NumPy", "SciPy CSR", "PyG"))
+    assert result["ratio"] == pytest.approx(rates["igmc, 1 thread"] / fastest)
+    assert ("process" in result) == ("--in-memory" not in flags)
+    assert (tmp_path / "scaling.png").exists()
+
+
+@pytest.mark.parametrize("stage", ["train", "predict"])
+@pytest.mark.parametrize("preset", ["guided", "paper"])
+def test_the_model(stage, preset):
+    printed = run("bench", stage, *QUICK, "--preset", preset, "--max-nodes-per-hop", 5).stdout
+    assert all(name in printed for name in ("igmc", "PyG RGCNConv", "PyG FastRGCNConv"))
+
+
+def test_a_peer_that_disagrees_stops_the_benchmark(monkeypatch):
+    monkeypatch.setattr(
+        extract_peers.ScipyCsr, "induce", lambda peer, users, items: peer.matrix[users][:, items]
+    )
+    assert "SciPy CSR disagree" in run("bench", "extract", *QUICK, fails=True).stderr
+    forward = model_peer.StockModel.forward
+    monkeypatch.setattr(model_peer.StockModel, "forward", lambda *given: forward(*given) + 0.01)
+    assert "disagree" in run("bench", "predict", *QUICK, fails=True).stderr
