@@ -69,13 +69,15 @@ TRAIN_GROUPS = TrainSettings, DeviceSettings, OutputSettings
 
 
 def guided_defaults(pairs: int) -> dict[str, Any]:
+    """Small data needs more steps and more restraint than large."""
+    is_large = pairs >= 300_000
     return {
-        "epochs": 4,
-        "batch_size": 128 if pairs < 300_000 else 256,
-        "lr": 0.003,
+        "epochs": 3 if is_large else 5,
+        "batch_size": 256 if is_large else 128 if pairs >= 50_000 else 64,
+        "lr": 0.003 if pairs >= 2_000 else 0.001,
         "lr_step": None,
         "edge_dropout": 0.0,
-        "dropout": 0.0,
+        "dropout": 0.0 if is_large else 0.3,
         "snapshot_every": None,
         "layers": 3,
         "start": "pretrained",

@@ -10,8 +10,9 @@ import igmc
 from igmc.ratings.generate import World, generate_ratings
 from igmc.ratings.table import Ratings
 
-WORLDS = 96
-WORLD_SIZES = 5_000, 10_000, 20_000, 20_000, 40_000, 40_000, 80_000, 160_000
+# Small worlds hold few of the pairs, so there have to be many of them.
+WORLD_SIZES = [400, 800, 1_600] * 12 + [1000 * size for size in (5, 10, 20, 20, 40, 40, 80, 160)]
+WORLDS = 12 * len(WORLD_SIZES)
 RECIPE: dict[str, Any] = {"start": "random", "epochs": 3, "max_train_pairs": 1_000_000}
 
 
