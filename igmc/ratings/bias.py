@@ -12,7 +12,8 @@ from igmc.ratings.table import Ratings
 
 Shrinkage = tuple[float, float]  # pseudo-ratings at the mean, for users and for items
 
-CANDIDATES = list(itertools.product((1.0, 2.5, 6.0, 15.0, 40.0), repeat=2))
+STRENGTHS = 1.0, 2.5, 6.0, 15.0, 40.0
+CANDIDATES = list(itertools.product(STRENGTHS, STRENGTHS))
 SWEEPS = 12
 FOLDS = 10
 ENOUGH_HELD_OUT = 20_000

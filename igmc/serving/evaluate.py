@@ -43,7 +43,10 @@ def evaluate(scorer: Scorer, seen: Evidence, test: Ratings, top: int | None) -> 
         if (rows := basis == place).any()
     }
     if top:
-        predictors = {"model": partial(scorer.predict, evidence), "bias": bias.predict}
+        predictors: dict[str, Predict] = {
+            "model": partial(scorer.predict, evidence),
+            "bias": bias.predict,
+        }
         report["ranking"] = _rank_quality(evidence, held_out, top, predictors)
     return report
 

@@ -94,10 +94,9 @@ class Evidence:
             latest = latest[~np.isnan(more[2][latest])]
             pairs = users * width + items
             kept = edited[np.searchsorted(edited, pairs).clip(max=len(edited) - 1)] != pairs
-            users, items, values = (
-                np.append(old[kept], new[latest])
-                for old, new in zip((users, items, values), more, strict=True)
-            )
+            users = np.append(users[kept], more[0][latest])
+            items = np.append(items[kept], more[1][latest])
+            values = np.append(values[kept], more[2][latest])
         return Ratings(*self.ids, users, items, values)
 
     def involves_newcomer(self, ratings: Ratings) -> NDArray[np.bool_]:

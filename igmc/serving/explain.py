@@ -50,8 +50,10 @@ def subgraph_of(extractor: Extractor, evidence: Evidence, user: int, item: int) 
     for side in (USER, ITEM):
         places[side][nodes[side]] = np.arange(len(nodes[side]))
     ratings = ratings.take(np.flatnonzero((places[USER] >= 0)[ratings.users]))
-    ids = (evidence.ids[side].take(from_numpy(nodes[side])) for side in (USER, ITEM))
-    local = Ratings(*ids, places[USER][ratings.users], places[ITEM][ratings.items], ratings.values)
+    user_ids, item_ids = (evidence.ids[side].take(from_numpy(nodes[side])) for side in (USER, ITEM))
+    local = Ratings(
+        user_ids, item_ids, places[USER][ratings.users], places[ITEM][ratings.items], ratings.values
+    )
     return local.take((local.items >= 0) & (local.users + local.items > 0))
 
 

@@ -20,6 +20,7 @@ from igmc.ratings.settings import ReadSettings
 from igmc.runtime import log, progress
 from igmc.serving import evaluate, explain, recommend, store
 from igmc.serving.evidence import BASES, Evidence
+from igmc.serving.plot import Picture, save_pictures
 from igmc.serving.scoring import Scorer
 from igmc.serving.titles import Titles
 from igmc.serving.transfer import transfer
@@ -27,6 +28,7 @@ from igmc.settings import sort_options
 from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.graph import ITEM, USER
 
+EXTREMES = 5
 HISTORY_USER = "\0history"  # no file can hold this id
 
 
@@ -113,6 +115,25 @@ class Model:
         evidence, users, items = self.evidence.locate(as_ids([user]), as_ids([item]))
         return explain.explain(self.scorer, evidence, self.titles, users[0], items[0])
 
+    def plot_extremes(self, test: Any, path: Location, **reading: Any) -> pa.Table:
+        """Draws the subgraphs of the five highest and five lowest predictions, and lists them."""
+        ratings = read_ratings(test, _reading(reading), partial=True)
+        evidence, users, items = self.evidence.locate_ratings(ratings)
+        predictions = self.scorer.unclipped(evidence, users, items)
+        order = np.argsort(predictions, kind="stable")
+        ends = order[::-1][:EXTREMES], order[:EXTREMES]
+
+        def picture(row: int) -> Picture:
+            caption = f"predicted {predictions[row]:.2f}, true {ratings.values[row]:g}"
+            return explain.picture_of(
+                self.scorer, evidence, self.titles, users[row], items[row], caption
+            )
+
+        save_pictures([[picture(row) for row in end] for end in ends], path)
+        rows = np.concatenate(ends)
+        numbers = {"prediction": predictions[rows], "rating": ratings.values[rows]}
+        return _pair_table(evidence, users[rows], items[rows], **numbers)
+
     def evaluate(
         self, test: Any, *, ranking: bool = False, n: int = 10, **reading: Any
     ) -> dict[str, Any]:
@@ -125,10 +146,11 @@ class Model:
 
     def save(self, folder: Location, *, ratings: bool = True, overwrite: bool = False) -> None:
         """With `ratings=False` the folder holds the weights alone, and is fit for sharing."""
-        contents = (
-            (self.evidence, self.titles, self.origin) if ratings else (None, Titles(None), None)
-        )
-        store.save(folder, self.scorer.ensemble, self.report, *contents, overwrite)
+        save = partial(store.save, folder, self.scorer.ensemble, self.report, overwrite)
+        if ratings:
+            save(self.evidence, self.titles.table, self.origin)
+        else:
+            save()
 
     def _locate(self, users: Any, items: Any) -> tuple[Evidence, Ids, Ids]:
         users, items = (

@@ -13,10 +13,10 @@ from igmc.subgraphs.graph import ITEM, USER
 Predict = Callable[[Ids, Ids], NDArray[np.float64]]
 
 SHORTLIST = 50  # or twice the list's length, if that is more
-PEERS = 60
+PEERS = 120
 MAX_ITEMS, MAX_RATERS, MAX_PEER_ITEMS = 512, 2048, 4096  # bounds on the walk
 POPULARITY_PRIOR = 0.05  # in peers: it orders the items that none of them rated
-PREDICTION_WEIGHT = 0.8  # per standard deviation of rating, against the log of the affinity
+PREDICTION_WEIGHT = 0.5  # per standard deviation of rating, against the log of the affinity
 USERS_AT_ONCE = 64
 
 

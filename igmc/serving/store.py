@@ -33,18 +33,18 @@ def save(
     location: Location,
     ensemble: Ensemble,
     report: dict[str, Any],
-    evidence: Evidence | None,
-    titles: Titles,
-    origin: dict[str, Any] | None,
     overwrite: bool,
+    evidence: Evidence | None = None,
+    titles: pa.Table | None = None,
+    origin: dict[str, Any] | None = None,
 ) -> None:
     files = ensemble.files(content=evidence is not None) | {METRICS_FILE: encode_json(report)}
     if evidence is not None:
         is_new = evidence.involves_newcomer(evidence.ratings)
         marks = is_new.view(np.int8) if is_new.any() else None
         files[RATINGS_FILE] = encode_ratings(evidence.ratings, marks, ARRIVALS)
-    if titles.table is not None:
-        files[TITLES_FILE] = encode_table(titles.table)
+    if titles is not None:
+        files[TITLES_FILE] = encode_table(titles)
     inputs = {"weights": checksum(files[WEIGHTS_FILE]), "contents": checksum(*files.values())}
     with FolderWriter(location, origin or describe_run("model", {}, inputs), overwrite) as folder:
         if not folder.is_finished:

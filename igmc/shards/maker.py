@@ -39,10 +39,11 @@ class ShardMaker:
     def table(self, task: ShardTask, threads: int = 1) -> pa.Table:
         users, items, ratings = task.pairs
         extractor = Extractor(self.graph, self.job.settings, THINNED_SIDES.get(task.split))
-        subgraphs, *sizes = extractor.extract(users, items, threads)
+        extracted = extractor.extract(users, items, threads)
         ids = self.job.user_ids.take(from_numpy(users)), self.job.item_ids.take(from_numpy(items))
-        numbers = map(from_numpy, (ratings, *sizes))
-        return pa.Table.from_arrays([*ids, *numbers, subgraphs.to_arrow()], schema=SCHEMA)
+        sizes = extracted.num_users, extracted.num_items, extracted.num_edges
+        numbers = [from_numpy(ratings), *map(from_numpy, sizes)]
+        return pa.Table.from_arrays([*ids, *numbers, extracted.subgraphs.to_arrow()], schema=SCHEMA)
 
     def make(self, task: ShardTask) -> Entry:
         table = self.table(task)

@@ -21,7 +21,9 @@ from igmc.subgraphs.settings import SubgraphSettings
 SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
 MAX_SHARD_ROWS = 8192
 GROUPS_PER_SHARD = 16
-THINNED_SHARE, MAX_THINNED = 0.05, 25_000  # of the training pairs, for each side
+# Shares of the first million training pairs that come again, thinned. One rating says less about
+# a user than about an item, so that takes more practice.
+NEW_USER_SHARE, NEW_ITEM_SHARE, THINNED_AMONG = 0.15, 0.04, 1_000_000
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
 
@@ -96,10 +98,13 @@ class Plan:
             rows[split] = found
         if self.settings.guided:
             pairs = rows["train"]
-            count = min(round(THINNED_SHARE * len(pairs)), MAX_THINNED)
+            users, items = (
+                round(share * min(len(pairs), THINNED_AMONG))
+                for share in (NEW_USER_SHARE, NEW_ITEM_SHARE)
+            )
             # A new item's pair needs all the work on its user, so those come from fewer users.
-            pool = pairs[np.sort(self._by_user(pairs)[: 4 * count])]
-            rows |= {"new-user": pairs[len(pairs) - count :], "new-item": pool[:count]}
+            pool = pairs[np.sort(self._by_user(pairs)[: 4 * items])]
+            rows |= {"new-user": pairs[len(pairs) - users :], "new-item": pool[:items]}
         return rows
 
     @property

@@ -74,7 +74,7 @@ def _aligned(windows: Iterator[pa.Table], batch_size: int) -> Iterator[list[Batc
     """Cuts windows into whole numbers of batches. Only a batch that spans two is copied."""
     rest = None
     for window in windows:
-        pieces = []
+        pieces: list[pa.Table] = []
         if rest:
             missing = batch_size - len(rest)
             rest, window = pa.concat_tables([rest, window[:missing]]), window[missing:]

@@ -41,8 +41,8 @@ def score_split(
 
 
 def baseline_misses(bias: BiasModel, held_out: Ratings) -> dict[str, NDArray[np.float64]]:
-    guesses = {"mean": bias.mean, "bias": bias.predict(held_out.users, held_out.items)}
-    return {name: guess - held_out.values for name, guess in guesses.items()}
+    guesses = bias.predict(held_out.users, held_out.items)
+    return {"mean": bias.mean - held_out.values, "bias": guesses - held_out.values}
 
 
 def score_baselines(training: Ratings, held_out: Ratings) -> dict[str, dict[str, Any]]:

@@ -3,27 +3,17 @@
 import click
 
 from igmc_pipeline.commands.bench import bench
-from igmc_pipeline.commands.serving import evaluate, explain, export, predict, recommend
+from igmc_pipeline.commands.experiments import download, reproduce
+from igmc_pipeline.commands.serving import draw, evaluate, explain, export, predict, recommend
 from igmc_pipeline.commands.stages import extract, fit, train
 from igmc_pipeline.commands.tools import demo, inspect, pretrain
 
+STAGES = extract, train, fit
+SERVING = predict, recommend, explain, draw, evaluate, export
+TOOLS = inspect, demo, pretrain, bench, download, reproduce
 
-@click.group(
-    commands=[
-        extract,
-        train,
-        fit,
-        predict,
-        recommend,
-        explain,
-        evaluate,
-        export,
-        inspect,
-        demo,
-        pretrain,
-        bench,
-    ]
-)
+
+@click.group(commands=[*STAGES, *SERVING, *TOOLS])
 @click.version_option(package_name="igmc")
 def main() -> None:
     """Predict ratings, also for users and items that the model never trained on."""

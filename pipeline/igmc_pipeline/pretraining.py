@@ -19,12 +19,14 @@ RECIPE: dict[str, Any] = {"start": "random", "epochs": 3, "max_train_pairs": 1_0
 def many_worlds(count: int, seed: int) -> Ratings:
     """Unconnected worlds as one set of ratings, each standardised so that their scales agree."""
     random = np.random.default_rng(seed)
-    user_ids, item_ids, users, items, values = [], [], [], [], []
+    user_ids: list[pa.StringArray] = []
+    item_ids: list[pa.StringArray] = []
+    users, items, values = [], [], []
     for number in range(count):
         world = World.random(random, WORLD_SIZES[number % len(WORLD_SIZES)])
         ratings = generate_ratings(world, seed=int(random.integers(2**63)))
-        users.append(ratings.users + np.int32(sum(map(len, user_ids))))
-        items.append(ratings.items + np.int32(sum(map(len, item_ids))))
+        users.append(ratings.users + sum(len(ids) for ids in user_ids))
+        items.append(ratings.items + sum(len(ids) for ids in item_ids))
         user_ids.append(pc.binary_join_element_wise(str(number), ratings.user_ids, "-"))
         item_ids.append(pc.binary_join_element_wise(str(number), ratings.item_ids, "-"))
         values.append((ratings.values - ratings.values.mean()) / ratings.values.std())

@@ -146,9 +146,10 @@ def torchrun(ratings_file):
     assert_like_alone("together", json.loads(printed))  # which parses only if one rank printed
 
     stopping = """if True:
-        import os, igmc.folders.writer as w, igmc.training.job as j, igmc_pipeline.cli as c
-        j.CHECKPOINT_SECONDS, write, left = 0, w.FolderWriter.write_checkpoint, iter(range(20, -1, -1))
-        w.FolderWriter.write_checkpoint = lambda *given: write(*given) if next(left) else os._exit(9)
+        import os, igmc.training.job as j, igmc_pipeline.cli as c
+        from igmc.folders.writer import FolderWriter as F
+        j.CHECKPOINT_SECONDS, write, left = 0, F.write_checkpoint, iter(range(20, -1, -1))
+        F.write_checkpoint = lambda *given: write(*given) if next(left) else os._exit(9)
         c.train()
     """
     two_ranks(sys.executable, "-c", stopping, *flags, "--out", "fewer").communicate()

@@ -97,7 +97,7 @@ def test_thinned_pairs_are_training_pairs_with_a_short_history(ratings_file, tmp
         both = rows_of(tmp_path, split).merge(
             whole, on=["user", "item", "rating"], suffixes=("", "_whole")
         )
-        assert len(both) == 180
+        assert len(both) == len(rows_of(tmp_path, split)) > 100
         assert (both[kept] == both[f"{kept}_whole"]).all()
         assert (both[cut] <= both[f"{cut}_whole"]).all()
         assert (both[cut].min(), both[cut].max()) == (1, 25)

@@ -1,5 +1,7 @@
 """The same model from stock PyG layers."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn import FastRGCNConv, RGCNConv
@@ -16,7 +18,8 @@ class StockModel(nn.Module):
 
     def __init__(self, network: Network, layer: type[RGCNConv]) -> None:
         super().__init__()
-        self.network, self.convs = network, nn.ModuleList()
+        self.network = network
+        self.convs: Any = nn.ModuleList()
         model = network.architecture
         for number in range(model.layers):
             width = WIDTH if number else model.labels

@@ -1,4 +1,4 @@
-"""predict, recommend, explain, evaluate and export."""
+"""predict, recommend, explain, draw, evaluate and export."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -130,6 +130,17 @@ def explain(user: str, item: str, plot: str | None, n: int, as_json: bool, **opt
     if plot:
         explanation.plot(plot)
     show(explanation.to_dict(), as_json, lambda facts: explanation_summary(facts, n))
+
+
+@click.command(cls=Command)
+@click.argument("model")
+@click.argument("test")
+@click.option("--out", required=True, metavar="FILE", help="A .png, .svg or .pdf file.")
+@model_flags
+def draw(test: str, out: str, **options: Any) -> None:
+    """Draw the subgraphs of the five highest and the five lowest predictions in a ratings file."""
+    model, reading = open_model(**options)
+    write_table(model.plot_extremes(test, out, **reading), None)
 
 
 @click.command(cls=Command)

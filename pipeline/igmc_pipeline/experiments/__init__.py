@@ -1,0 +1,1 @@
+"""The paper's experiments, and our own, run through the public stages."""
