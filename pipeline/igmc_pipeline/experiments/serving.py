@@ -3,10 +3,12 @@
 from collections import defaultdict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from igmc_pipeline.experiments.lab import Lab, Table
 
 NEW_SHARE = 0.1
+DRAWS = 3
 GIVEN = 0, 1, 3, 5, 10
 
 
@@ -30,18 +32,29 @@ def cold_start(lab: Lab) -> str:
         (1, "users", "items", train.users),
         (2, "items", "users", train.items),
     ):
-        rows = random.permutation(np.flatnonzero(of_new[side] & ~of_new[other]))
-        rows = rows[np.argsort(owners[rows], kind="stable")]
-        turns = np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
+        offered = np.flatnonzero(of_new[side] & ~of_new[other])
         scored = test.take(is_cold == basis).without_unused_ids()
+        draws = [_turns(owners[offered], random) for _ in range(lab.seeds or DRAWS)]
         for count in GIVEN:
-            given = train.take(rows[turns < count]).without_unused_ids()
-            report = (model.with_ratings(given) if count else model).evaluate(scored)
-            column = f"{count} given"
-            table[f"new {side}, igmc"][column] = report["rmse"]
-            table[f"new {side}, bias baseline"][column] = report["baselines"]["bias"]["rmse"]
+            given = (train.take(offered[turns < count]).without_unused_ids() for turns in draws)
+            models = map(model.with_ratings, given) if count else [model]
+            reports, column = [each.evaluate(scored) for each in models], f"{count} given"
+            table[f"new {side}, igmc"][column] = [report["rmse"] for report in reports]
+            table[f"new {side}, bias baseline"][column] = [
+                report["baselines"]["bias"]["rmse"] for report in reports
+            ]
     lab.plot_columns("cold-start", table)
-    return lab.report("cold-start", table, "RMSE on the newcomers' ML-1M test ratings.")
+    return lab.report(
+        "cold-start",
+        table,
+        "RMSE on the newcomers' ML-1M test ratings (draws of the given ratings).",
+    )
+
+
+def _turns(owners: NDArray[np.int32], random: np.random.Generator) -> NDArray[np.intp]:
+    """Each row's place in a random order of its owner's rows."""
+    order = np.lexsort((random.random(len(owners)), owners))
+    return (np.arange(len(order)) - np.searchsorted(owners[order], owners[order]))[order.argsort()]
 
 
 def ranking(lab: Lab) -> str:

@@ -1,0 +1,42 @@
+"""Folders of every format version must open for good. Never remake a fixture: add a version.
+
+Each was made from generated ratings by `igmc extract` and `igmc train`, and predictions.csv by
+`igmc predict` on the model's own ratings.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from running import run_json
+
+import igmc
+from igmc.folders.reader import FORMAT_VERSIONS
+
+FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
+
+
+def test_the_current_versions_have_fixtures():
+    found = [
+        run_json("inspect", fixture / kind) for fixture in FIXTURES for kind in FORMAT_VERSIONS
+    ]
+    assert {(facts["kind"], facts["format_version"]) for facts in found} >= set(
+        FORMAT_VERSIONS.items()
+    )
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_a_stored_model_predicts_what_it_did(fixture):
+    expected = pd.read_csv(fixture / "predictions.csv")
+    found = igmc.load(fixture / "model").predict(expected["user"], expected["item"])
+    assert found == pytest.approx(expected["prediction"], abs=1e-4)
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_stored_shards_open_whole_and_train(fixture):
+    listed = pd.read_parquet(fixture / "shards" / "ratings.parquet")
+    for split, rows in listed.groupby("split"):
+        [batch] = igmc.ShardDataset(fixture / "shards", split, batch_size=1000)
+        found = zip(batch.user, batch.item, batch.y.tolist(), strict=True)
+        assert sorted(found) == sorted(zip(rows["user"], rows["item"], rows["rating"], strict=True))
+    assert igmc.train(fixture / "shards", epochs=1).report["test"]["pairs"] == 12
