@@ -170,6 +170,7 @@ py::tuple unpack(const Array<uint8_t>& bytes, const Array<int64_t>& offsets,
 
 void bind_graph(py::module_& module) {
   module.attr("SCORE_UNIT") = kScoreUnit;
+  module.attr("DENSE_WINDOW") = kDenseWindow;
   module.attr("NO_RATING") = kNoRating;
   module.def("hash_ids", hash_ids, "text"_a, "offsets"_a);
   module.def("build_rows", build_rows, "keys"_a, "edges"_a);

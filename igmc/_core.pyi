@@ -7,6 +7,7 @@ Arrays: TypeAlias = tuple[Array, ...]
 Shape: TypeAlias = tuple[int, int, int]  # labels, relations, inputs per node
 
 BASES: int
+DENSE_WINDOW: int
 ESTIMATE_INPUT: int
 GUIDED_INPUTS: int
 MAX_HOPS: int

@@ -1,73 +1,14 @@
 #include "extract/induce.hpp"
 
-#include <type_traits>
-
-#include "simd.hpp"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 namespace igmc {
 namespace {
 
-constexpr size_t kSlack = 32;  // the loops below write past the last edge that they keep
 constexpr uint32_t kEntriesPerSearch = 48;  // what one binary search costs, in scanned entries
-constexpr size_t kRowsAhead = 4;
 
-// Lists the places and relations of the cells that hold a rating. Returns how many.
-template <class Isa, class Index>
-IGMC_INLINE size_t compact(Isa, const uint8_t* cells, size_t count, Index* items,
-                           uint8_t* relations) {
-  size_t found = 0;
-  for (size_t at = 0; at < count; ++at) {
-    const uint8_t cell = cells[at];
-    items[found] = static_cast<Index>(at);
-    relations[found] = cell - 1;
-    found += cell != 0;
-  }
-  return found;
-}
-
-#if defined(__x86_64__)
-// For each byte, the places of its set bits.
-constexpr auto kSetBits = [] {
-  std::array<uint64_t, 256> table{};
-  for (unsigned byte = 0; byte < 256; ++byte) {
-    for (int bit = 7; bit >= 0; --bit) {
-      if (byte >> bit & 1) table[byte] = table[byte] << 8 | bit;
-    }
-  }
-  return table;
-}();
-
-// Eight cells at a step. Those past `count` must be empty.
-IGMC_AVX2 inline size_t compact(Avx2, const uint8_t* cells, size_t count, uint8_t* items,
-                                uint8_t* relations) {
-  size_t found = 0;
-  for (size_t at = 0; at < count; at += 8) {
-    const __m128i eight = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(cells + at));
-    const unsigned rated = _mm_movemask_epi8(_mm_cmpeq_epi8(eight, _mm_setzero_si128())) ^ 0xffff;
-    const uint64_t places = kSetBits[rated] + at * 0x0101010101010101;
-    std::memcpy(items + found, &places, 8);
-    _mm_storel_epi64(reinterpret_cast<__m128i*>(relations + found),
-                     _mm_shuffle_epi8(_mm_sub_epi8(eight, _mm_set1_epi8(1)),
-                                      _mm_cvtsi64_si128(kSetBits[rated])));
-    found += __builtin_popcount(rated);
-  }
-  return found;
-}
-#endif
-
-// Copies the chosen columns of a dense row. `count` is a multiple of eight.
-IGMC_INLINE void gather(const uint8_t* __restrict dense, const uint32_t* __restrict columns,
-                        size_t count, uint8_t* __restrict cells) {
-  for (size_t at = 0; at < count; at += 8) {
-    uint64_t eight = 0;
-#pragma GCC unroll 8
-    for (int k = 0; k < 8; ++k) eight |= uint64_t{dense[columns[at + k]]} << (8 * k);
-    std::memcpy(cells + at, &eight, 8);
-  }
+// The start of a row. The processor fetches the rest by itself.
+IGMC_INLINE void prefetch(const Row& row) {
+  for (uint32_t at = 0; at < std::min(row.size, 64u); at += 16) __builtin_prefetch(row.nodes + at);
+  __builtin_prefetch(row.relations);
 }
 
 template <class Index>
@@ -91,47 +32,51 @@ struct Inducer::FindEdges {
                               const Neighbourhood& chosen, Header& header) {
     const uint32_t* users = chosen.nodes[kUser].data();
     const uint32_t* items = chosen.nodes[kItem].data();
-    const uint32_t item_count = header.items, padded = (item_count + 7) / 8 * 8;
+    const uint32_t item_count = header.items;
     Index* marks = room(list.marks, graph.size(kItem));
     Index* degrees = room(list.degrees, header.users);
-    uint32_t* columns = room(self.columns_, padded);
-    uint8_t* cells = room(self.cells_, padded);
-    for (uint32_t k = 0; k < item_count; ++k) {
-      marks[items[k]] = static_cast<Index>(k + 1);
-      columns[k] = graph.column(items[k]);
-    }
-    std::fill(columns + item_count, columns + padded, graph.column(UINT32_MAX));
-    std::fill(cells + item_count, cells + padded, 0);
+    for (uint32_t k = 0; k < item_count; ++k) marks[items[k]] = static_cast<Index>(k + 1);
+    Lookup<Index>& lookup = list.lookup;
+    lookup.plan(graph, items, item_count);
 
     size_t edges = 0;
-    for (uint32_t place = 0; place < header.users; ++place) {
-      if (place + 2 * kRowsAhead < header.users) {
-        __builtin_prefetch(&graph.row(kUser, users[place + 2 * kRowsAhead]));
-      }
-      if (place + kRowsAhead < header.users) {
-        prefetch(graph.row(kUser, users[place + kRowsAhead]), item_count);
-      }
-      const Row& row = graph.row(kUser, users[place]);
-      Index* out_items = room(list.items, edges + item_count + kSlack) + edges;
-      uint8_t* out_relations = room(self.relations_, edges + item_count + kSlack) + edges;
-      size_t found;
-      // The target's row is never scanned: the order of its edges must not hint at its length.
-      if (place > 0 && is_scanned(row, item_count)) {
-        found = scan(row, marks, out_items, out_relations);
-      } else {
+    for (size_t first = 0; first < header.users; first += kLookupRows) {
+      const size_t rows = std::min(kLookupRows, header.users - first);
+      typename Lookup<Index>::Copy copies[kLookupRows];
+      size_t copy_count = 0;
+      for (size_t place = first; place < first + rows; ++place) {
+        if (place + kLookupRows < header.users) {
+          __builtin_prefetch(&graph.row(kUser, users[place + kLookupRows]));
+        }
+        const Row& row = graph.row(kUser, users[place]);
+        if (is_scanned(row, place, item_count)) {
+          prefetch(row);
+          continue;
+        }
+        uint8_t* cells = lookup.cells(place - first);
         if (row.dense) {
-          gather(row.dense, columns, padded, cells);
+          copies[copy_count++] = {row.dense, cells};
         } else {
-          for (uint32_t k = 0; k < item_count; ++k) {
-            const uint32_t at = graph.find(kUser, users[place], items[k]);
+          for (uint32_t k = 0; k < lookup.size(); ++k) {
+            const uint32_t at = graph.find(kUser, users[place], items[lookup.place(k)]);
             cells[k] = at < row.size ? row.relations[at] + 1 : 0;
           }
         }
-        if (place == 0) cells[0] = 0;
-        found = compact(Isa{}, cells, item_count, out_items, out_relations);
       }
-      degrees[place] = static_cast<Index>(found);
-      edges += found;
+      lookup.gather(Isa{}, copies, copy_count);
+      if (first == 0) lookup.cells(0)[0] = 0;
+      const size_t most = edges + rows * item_count + kLookupSlack;
+      Index* out_items = room(list.items, most);
+      uint8_t* relations = room(self.relations_, most);
+      for (size_t place = first; place < first + rows; ++place) {
+        const Row& row = graph.row(kUser, users[place]);
+        const size_t found = is_scanned(row, place, item_count)
+                                 ? scan(row, marks, out_items + edges, relations + edges)
+                                 : lookup.compact(Isa{}, lookup.cells(place - first),
+                                                  out_items + edges, relations + edges);
+        degrees[place] = static_cast<Index>(found);
+        edges += found;
+      }
       require(edges <= kMaxSubgraphEdges,
               "a subgraph has over 67 million edges: lower --hops or --max-nodes-per-hop");
     }
@@ -139,17 +84,9 @@ struct Inducer::FindEdges {
     header.edges = static_cast<uint32_t>(edges);
   }
 
-  static IGMC_INLINE bool is_scanned(const Row& row, uint32_t item_count) {
-    return row.dense ? row.size < item_count / 2 : row.size < item_count * kEntriesPerSearch;
-  }
-
-  static IGMC_INLINE void prefetch(const Row& row, uint32_t item_count) {
-    if (is_scanned(row, item_count)) {
-      for (uint32_t at = 0; at < std::min(row.size, 128u); at += 16) {
-        __builtin_prefetch(row.nodes + at);
-      }
-      __builtin_prefetch(row.relations);
-    }
+  // The target's row never is: the order of its edges must not hint at its length.
+  static IGMC_INLINE bool is_scanned(const Row& row, size_t place, uint32_t item_count) {
+    return place > 0 && !row.dense && row.size < item_count * kEntriesPerSearch;
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "extract/lookup.hpp"
 #include "extract/neighbourhood.hpp"
 #include "extract/packed.hpp"
 
@@ -22,6 +23,7 @@ class Inducer {
   struct EdgeList {
     std::vector<Index> marks;  // by item of the graph: its place + 1; all 0 between calls
     std::vector<Index> degrees, items;
+    Lookup<Index> lookup;
   };
   struct FindEdges;
 
@@ -31,8 +33,8 @@ class Inducer {
   size_t prefix_that_fits(const Header& header, uint32_t max_edges);
 
   std::tuple<EdgeList<uint8_t>, EdgeList<uint16_t>, EdgeList<uint32_t>> lists_;
-  std::vector<uint8_t> relations_, cells_;
-  std::vector<uint32_t> columns_, edges_brought_;
+  std::vector<uint8_t> relations_;
+  std::vector<uint32_t> edges_brought_;
   BySide<std::vector<uint32_t>> turns_;  // when each node joins the subgraph
 };
 

@@ -96,8 +96,9 @@ Graph::Graph(BySide<Keys> keys, BySide<Csr> sides, DenseRows dense)
     }
   }
   const size_t width = size(kItem) + 1;
-  require(columns_.size == size(kItem) && dense.cells.size == dense.users.size * width,
-          "the dense rows have the wrong shape");
+  require(
+      columns_.size == size(kItem) && dense.cells.size == dense.users.size * width + kDenseWindow,
+      "the dense rows have the wrong shape");
   for (uint32_t column : columns_) require(column < width, "a dense column is out of bounds");
   for (size_t slot = 0; slot < dense.users.size; ++slot) {
     require(dense.users[slot] < size(kUser), "a dense row has no such user");

@@ -35,11 +35,13 @@ struct Csr {
 // Fills `sides`, whose arrays have one offset more than keys and one entry for each edge.
 void sort_into_rows(const Edges& edges, BySide<Keys> keys, BySide<Csr> sides);
 
+constexpr uint32_t kDenseWindow = 16;  // cells that one load reads
+
 // Lookup tables for the heaviest users. A cell holds relation + 1, or 0 for no rating.
 struct DenseRows {
   Span<const uint32_t> users;
   Span<const uint32_t> columns;  // of each item; popular items share cache lines
-  Span<const uint8_t> cells;     // [users, items + 1]; the last column is empty
+  Span<const uint8_t> cells;     // [users, items + 1], the last column empty; then a spare window
 };
 
 struct Row {

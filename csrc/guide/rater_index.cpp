@@ -81,7 +81,8 @@ void RaterIndex::build(const Graph& graph, uint32_t user, const Row& own,
 
   Entry* const entries = room(entries_, total);
   for (size_t at = 0; at < total; at += kBlock) {
-    for (size_t k = 0; k < kBlock; ++k) entries[at + k] = {static_cast<uint16_t>(places.size + k), 0};
+    for (size_t k = 0; k < kBlock; ++k)
+      entries[at + k] = {static_cast<uint16_t>(places.size + k), 0};
   }
   if (pairwise) room(pairwise_, places.size * (places.size + 1) / 2);
   for (size_t index = 0; index < places.size; ++index) {
@@ -122,7 +123,8 @@ void RaterIndex::compare_with_first(size_t count, const Column& item, Likeness* 
     // Whole blocks spare branches. The entries past the end are idle, and add to a spare sum.
     for (const Entry* block = others.begin(); block < others.end(); block += kBlock) {
 #pragma GCC unroll 8
-      for (size_t k = 0; k < kBlock; ++k) sums[block[k].anchor] += residual * block[k].residual + kOneMore;
+      for (size_t k = 0; k < kBlock; ++k)
+        sums[block[k].anchor] += residual * block[k].residual + kOneMore;
     }
   }
   for (size_t index = 0; index < count; ++index) {

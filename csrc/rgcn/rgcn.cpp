@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "parallel.hpp"
+#include "rgcn/twins.hpp"
 #include "rgcn/weights.hpp"
 
 namespace igmc {
@@ -190,6 +191,8 @@ void Pass::forward(const PackedBatch& batch, const EdgeDropout& dropout, bool re
   const auto run = [&](size_t index, Share& share, Trace& trace) {
     Unpacked& subgraph = share.unpacked;
     subgraph.read(batch, index, state.model.shape, dropout);
+    if (state.model.shape.inputs == 0)
+      merge_twins(subgraph, state.model.shape.relations, share.sorting);
     trace.inbox.fill(subgraph, state.model.shape.relations, state.model.normalise, share.sorting);
     trace.labels.swap(subgraph.labels);
     trace.inputs.swap(subgraph.inputs);

@@ -38,13 +38,13 @@ def build_graph(ratings: Ratings, scale: Scale) -> GraphArrays:
     keys = id_keys(ratings.user_ids), id_keys(ratings.item_ids)
     edges = ratings.users, ratings.items, scale.relations(ratings.values)
     sides = _core.build_rows(keys, (*edges, scale.scores(ratings.values)))
-    return GraphArrays(keys, sides, _dense_rows(sides, len(ratings)))
+    return GraphArrays(keys, sides, _dense_rows(sides, keys[ITEM], len(ratings)))
 
 
-def _dense_rows(sides: tuple[Arrays, Arrays], ratings: int) -> Arrays:
+def _dense_rows(sides: tuple[Arrays, Arrays], item_keys: NDArray[np.uint64], ratings: int) -> Arrays:
     offsets, items, relations, _ = sides[USER]
     degrees = np.diff(offsets)
-    by_popularity = np.argsort(-np.diff(sides[ITEM][0]), kind="stable")
+    by_popularity = np.lexsort((item_keys, -np.diff(sides[ITEM][0])))
     columns = np.argsort(by_popularity).astype(np.int32)
     width = len(columns) + 1
     count = max(DENSE_BYTES, DENSE_BYTES_PER_RATING * ratings) // width
@@ -52,7 +52,7 @@ def _dense_rows(sides: tuple[Arrays, Arrays], ratings: int) -> Arrays:
     is_dense = np.zeros(len(degrees), bool)
     is_dense[users] = True
     entries = np.repeat(is_dense, degrees)
-    cells = np.zeros(len(users) * width, np.uint8)
+    cells = np.zeros(len(users) * width + _core.DENSE_WINDOW, np.uint8)
     row_starts = np.repeat(np.arange(len(users)) * width, degrees[users])
     cells[row_starts + columns[items[entries]]] = relations[entries] + 1
     return users, columns, cells

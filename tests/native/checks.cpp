@@ -72,12 +72,15 @@ struct World {
       }
       if (user % 2 == 0) dense_users.push_back(user);
     }
+    cells.resize(cells.size() + kDenseWindow);
+    cells.shrink_to_fit();
     BySide<Csr> sides;
     for (int side : {kUser, kItem}) {
       while (keys[side].size() < sizes[side]) keys[side].push_back(random.below(4 * sizes[side]));
       offsets[side].resize(sizes[side] + 1);
       EdgeList& row = rows[side] = list;
-      sides[side] = {span(offsets[side]), span(row.nodes[0]), span(row.relations), span(row.scores)};
+      sides[side] = {span(offsets[side]), span(row.nodes[0]), span(row.relations),
+                     span(row.scores)};
     }
     const BySide<Keys> key_views{view(keys[kUser]), view(keys[kItem])};
     sort_into_rows(list.edges(), key_views, sides);
@@ -92,7 +95,8 @@ struct Packed {
   PackedBatch batch() const { return {view(bytes), view(offsets)}; }
 };
 
-Packed extract(const Graph& graph, const ExtractOptions& options, const EdgeList& pairs, size_t threads) {
+Packed extract(const Graph& graph, const ExtractOptions& options, const EdgeList& pairs,
+               size_t threads) {
   const Extraction extraction(graph, options, pairs.edges().nodes, threads);
   Packed packed;
   for (size_t pair = 0; pair < pairs.scores.size(); ++pair) {
@@ -108,15 +112,19 @@ Packed extract(const Graph& graph, const ExtractOptions& options, const EdgeList
 std::vector<float> run_kernel(const PackedBatch& batch, const Shape& shape, size_t threads) {
   std::vector<std::vector<float>> values;
   Random random(1);
-  for (size_t size : {kLayers * kBases * kWidth * kWidth, kLayers * kWidth * kWidth, kLayers * kRelations * kBases, kLayers * kWidth, shape.labels * shape.inputs * kWidth}) {
+  for (size_t size :
+       {kLayers * kBases * kWidth * kWidth, kLayers * kWidth * kWidth,
+        kLayers * kRelations * kBases, kLayers * kWidth, shape.labels * shape.inputs * kWidth}) {
     for (float& value : values.emplace_back(size)) value = random.below(200) / 1000.0f - 0.1f;
   }
   Pass pass({shape, kLayers, shape.inputs > 0},
-            {view(values[0]), view(values[1]), view(values[2]), view(values[3]), view(values[4])}, threads);
+            {view(values[0]), view(values[1]), view(values[2]), view(values[3]), view(values[4])},
+            threads);
   std::vector<float> readout(batch.size() * pass.readout_width());
   const std::vector<uint64_t> seeds(batch.size(), 5);
   pass.forward(batch, {0.2, view(seeds)}, true, span(readout));
-  pass.backward(view(readout), {span(values[0]), span(values[1]), span(values[2]), span(values[3]), span(values[4])});
+  pass.backward(view(readout), {span(values[0]), span(values[1]), span(values[2]), span(values[3]),
+                                span(values[4])});
   for (float value : values[0]) expect(std::isfinite(value), "gradients are finite");
   return readout;
 }
@@ -124,7 +132,8 @@ std::vector<float> run_kernel(const PackedBatch& batch, const Shape& shape, size
 // Returns whether the damage was refused. Damage that passes must still be safe to use.
 bool damage(const Packed& whole, const Shape& shape, Random& random) {
   const size_t index = random.below(whole.offsets.size() - 1);
-  Packed one{{whole.bytes.begin() + whole.offsets[index], whole.bytes.begin() + whole.offsets[index + 1]}};
+  Packed one{
+      {whole.bytes.begin() + whole.offsets[index], whole.bytes.begin() + whole.offsets[index + 1]}};
   const Header header = whole.batch().header(index);
   switch (random.below(5)) {
     case 0:
@@ -150,7 +159,8 @@ bool damage(const Packed& whole, const Shape& shape, Random& random) {
   if (random.below(10) == 0) one.offsets[random.below(2)] += static_cast<int>(random.below(9)) - 4;
   try {
     const JoinedBatch joined(one.batch(), shape, {});
-    for (int64_t node : joined.ends) expect(0 <= node && node < joined.first_nodes.back(), "edges stay inside");
+    for (int64_t node : joined.ends)
+      expect(0 <= node && node < joined.first_nodes.back(), "edges stay inside");
   } catch (const Error&) {
     return true;
   }
@@ -170,19 +180,24 @@ size_t check_a_world(size_t round, Random& random) {
   for (uint32_t& size : sizes) size += newcomers.size();
   for (int count = 0; count < 40; ++count) {
     const uint8_t relation = random.below(4) ? random.below(kRelations) : kNoRating;
-    if (count < 10) edits.add(random.below(sizes[kUser]), random.below(sizes[kItem]), relation, random);
+    if (count < 10)
+      edits.add(random.below(sizes[kUser]), random.below(sizes[kItem]), relation, random);
     pairs.add(random.below(count % 2 ? sizes[kUser] : 2), random.below(sizes[kItem]), 0, random);
   }
   const Graph graph = base.edited({view(newcomers), view(newcomers)}, edits.edges());
 
-  ExtractOptions options{{1 + random.below(3), random.below(3) ? 1 : 0.5, sizes[kUser] > 2000 || random.below(2) ? 9 : 300},
-                         round % 2 == 1, round, static_cast<int>(random.below(3)) - 1};
+  ExtractOptions options{{1 + random.below(3), random.below(3) ? 1 : 0.5,
+                          sizes[kUser] > 2000 || random.below(2) ? 9 : 300},
+                         round % 2 == 1,
+                         round,
+                         static_cast<int>(random.below(3)) - 1};
   if (random.below(4) == 0) options.bounds.max_edges = random.below(100);
   const Shape shape{2 * options.bounds.hops + 2, kRelations, options.guided ? kGuidedInputs : 0};
   const Packed packed = extract(graph, options, pairs, 1);
   std::vector<float> elsewhere;
   std::thread other_caller([&] { elsewhere = run_kernel(packed.batch(), shape, 2); });
-  expect(extract(graph, options, pairs, 3).bytes == packed.bytes, "threads do not change subgraphs");
+  expect(extract(graph, options, pairs, 3).bytes == packed.bytes,
+         "threads do not change subgraphs");
   const auto readout = run_kernel(packed.batch(), shape, 3);
   other_caller.join();
   expect(readout == elsewhere, "threads do not change outputs");

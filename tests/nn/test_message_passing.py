@@ -20,6 +20,7 @@ CASES = {
     "three hops": {"hops": 3, "density": 0.04},
     "71 levels": {"relations": 71, "layers": 2},
     "wide indices": {"items": 700, "density": 0.5, "pairs": 2},
+    "many twin leaves": {"density": 0.04, "items": 500, "relations": 2, "dropout": 0.3},
     "lone nodes": {"density": 0.005},
     "guided": {"preset": "guided", "layers": 3, "dropout": 0.2},
     "guided, two hops": {"preset": "guided", "layers": 2, "hops": 2, "density": 0.08},
