@@ -62,6 +62,7 @@ void dispatch(Arguments&&... arguments) {
 template <int Lanes>
 struct Floats {
   typedef float Vector __attribute__((vector_size(4 * Lanes)));
+  typedef int32_t Integers __attribute__((vector_size(4 * Lanes)));
   typedef float Unaligned __attribute__((vector_size(4 * Lanes), aligned(4)));
 
   static IGMC_INLINE const Unaligned& at(const float* address) {

@@ -18,6 +18,8 @@ struct EdgeDropout {
 
 constexpr uint8_t kToUser = 1, kToItem = 2;
 
+constexpr uint32_t kTargets = 2;
+
 // Nodes are numbered target user, target item, other users, other items.
 struct Unpacked {
   uint32_t nodes = 0, edges = 0;

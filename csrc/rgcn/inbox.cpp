@@ -70,6 +70,21 @@ void Inbox::fill(const Unpacked& subgraph, uint32_t relations, bool normalise,
     sender[next[user_bins[edge]]++] = items[edge];
     sender[next[item_bins[edge]]++] = users[edge];
   }
+  list_heard(room(scratch, nodes));
+}
+
+void Inbox::list_heard(uint32_t* places) {
+  std::fill_n(places, nodes, UINT32_MAX);
+  heard = {0, 1};
+  places[0] = 0, places[1] = 1;
+  heard_senders.resize(groups[first_groups[kTargets] - 1].end);
+  for (size_t at = 0; at < heard_senders.size(); ++at) {
+    if (places[senders[at]] == UINT32_MAX) {
+      places[senders[at]] = static_cast<uint32_t>(heard.size());
+      heard.push_back(senders[at]);
+    }
+    heard_senders[at] = places[senders[at]];
+  }
 }
 
 }  // namespace igmc

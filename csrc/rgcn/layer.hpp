@@ -27,6 +27,17 @@ struct LayerGradients {
   float* mix;  // [relations, bases, kMixLanes]
 };
 
+// Where a layer runs, and what it reads.
+struct Reach {
+  const Inbox& inbox;
+  size_t count;             // rows of its output
+  const uint32_t* nodes;    // the node of each row, or null for the first `count`
+  const uint32_t* senders;  // as rows of its input
+  const float* group_sums;  // [groups, In], which the first layer is given
+
+  size_t node(size_t row) const { return nodes ? nodes[row] : row; }
+};
+
 // In is the width of the layer's input. Only the first layer's is narrower than kWidth, and it
 // needs no gradient.
 template <int MaxLanes, int In>
@@ -37,14 +48,14 @@ struct Layer {
   using F = Floats<kLanes>;
   using Vector = typename F::Vector;
 
-  // Adds the layer's sums for the first `count` nodes to `out`.
-  static IGMC_INLINE void forward(const Inbox& inbox, size_t count, const LayerWeights& weights,
-                                  const float* x, float* out) {
+  // Adds the layer's sums to `out`.
+  static IGMC_INLINE void forward(const Reach& reach, const LayerWeights& weights, const float* x,
+                                  float* out) {
     alignas(64) float slots[kBlockNodes * kDepth];
-    for (size_t first = 0; first < count; first += kBlockNodes) {
-      const size_t rows = std::min(kBlockNodes, count - first);
+    for (size_t first = 0; first < reach.count; first += kBlockNodes) {
+      const size_t rows = std::min(kBlockNodes, reach.count - first);
       for (size_t row = 0; row < rows; ++row) {
-        collect<false>(inbox, first + row, weights.mix, x, slots + row * kDepth, {});
+        collect<false>(reach, reach.node(first + row), weights.mix, x, slots + row * kDepth, {});
       }
       multiply<MaxLanes, true>({slots, kDepth, 1}, weights.stacked, rows, kDepth, kWidth,
                                out + first * kWidth);
@@ -52,17 +63,17 @@ struct Layer {
   }
 
   // Adds to the weights' gradients and to `d_x`. Summing again is cheaper than having stored.
-  static IGMC_INLINE void backward(const Inbox& inbox, size_t count, const LayerWeights& weights,
-                                   const float* x, const float* d_out,
-                                   const LayerGradients& gradients, float* d_x) {
+  static IGMC_INLINE void backward(const Reach& reach, const LayerWeights& weights, const float* x,
+                                   const float* d_out, const LayerGradients& gradients,
+                                   float* d_x) {
     alignas(64) float slots[kBlockNodes * kDepth], d_slots[kBlockNodes * kGradientDepth];
-    for (size_t first = 0; first < count; first += kBlockNodes) {
-      const size_t rows = std::min(kBlockNodes, count - first);
+    for (size_t first = 0; first < reach.count; first += kBlockNodes) {
+      const size_t rows = std::min(kBlockNodes, reach.count - first);
       const float* d_block = d_out + first * kWidth;
       multiply<MaxLanes, false>({d_block, kWidth, 1}, weights.transposed, rows, kWidth,
                                 kGradientDepth, d_slots);
       for (size_t row = 0; row < rows; ++row) {
-        collect<true>(inbox, first + row, weights.mix, x, slots + row * kDepth,
+        collect<true>(reach, reach.node(first + row), weights.mix, x, slots + row * kDepth,
                       {d_slots + row * kGradientDepth, gradients.mix, d_x});
       }
       multiply<MaxLanes, true>({slots, 1, kDepth}, d_block, kDepth, rows, kWidth,
@@ -80,9 +91,10 @@ struct Layer {
 
   // Fills one node's slots. On the way back it also hands the slots' gradient to the senders.
   template <bool Backward>
-  static IGMC_INLINE void collect(const Inbox& inbox, size_t node, const float* mix, const float* x,
+  static IGMC_INLINE void collect(const Reach& reach, size_t node, const float* mix, const float* x,
                                   float* __restrict slots, const Returning back) {
     constexpr bool kScatter = Backward && !kFirst;
+    const Inbox& inbox = reach.inbox;
     const float scale = inbox.scales[node];
     IGMC_EACH(part, kParts) {
       const size_t at = part * kLanes;
@@ -97,7 +109,7 @@ struct Layer {
     }
     const Inbox::Group* group = inbox.groups.data() + inbox.first_groups[node];
     const Inbox::Group* const last = inbox.groups.data() + inbox.first_groups[node + 1];
-    const uint32_t* const senders = inbox.senders.data();
+    const uint32_t* const senders = reach.senders;
     for (const uint32_t* sender = senders + group[-1].end; group < last; ++group) {
       const float* shares = mix + group->relation * kBases;
       Vector sum[kParts] = {}, d_sum[kParts] = {};
@@ -106,14 +118,19 @@ struct Layer {
           d_sum[part] += F::at(back.d_slots + base * In + part * kLanes) * shares[base];
         }
       }
-      const uint32_t* const end = senders + group->end;
-      do {
-        const size_t from = size_t{*sender} * In;
-        IGMC_EACH(part, kParts) {
-          sum[part] += F::at(x + from + part * kLanes);
-          if constexpr (kScatter) F::at(back.d_x + from + part * kLanes) += d_sum[part];
-        }
-      } while (++sender < end);
+      if constexpr (kFirst) {
+        const float* sums = reach.group_sums + (group - inbox.groups.data()) * In;
+        IGMC_EACH(part, kParts) sum[part] = F::at(sums + part * kLanes);
+      } else {
+        const uint32_t* const end = senders + group->end;
+        do {
+          const size_t from = size_t{*sender} * In;
+          IGMC_EACH(part, kParts) {
+            sum[part] += F::at(x + from + part * kLanes);
+            if constexpr (kScatter) F::at(back.d_x + from + part * kLanes) += d_sum[part];
+          }
+        } while (++sender < end);
+      }
       IGMC_EACH(base, kBases) {
         const float share = shares[base] * scale;
         Vector d_share = {};

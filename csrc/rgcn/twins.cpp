@@ -5,7 +5,7 @@
 namespace igmc {
 
 void merge_twins(Unpacked& subgraph, uint32_t relations, std::vector<uint32_t>& scratch) {
-  constexpr uint32_t kTargets = 2, kFewLeavesAbove = 6;  // edges per node
+  constexpr uint32_t kFewLeavesAbove = 6;  // edges per node
   const size_t nodes = subgraph.nodes, edges = subgraph.edges;
   if (edges > kFewLeavesAbove * nodes) return;
   // A node is of a kind if it hears nothing, or hears one relation from the opposite target.
