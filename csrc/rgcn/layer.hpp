@@ -124,10 +124,12 @@ struct Layer {
       } else {
         const uint32_t* const end = senders + group->end;
         do {
-          const size_t from = size_t{*sender} * In;
+          const float* source = x + size_t{*sender} * In;
+          float* sink = kScatter ? back.d_x + size_t{*sender} * In : nullptr;
+          asm("" : "+r"(source), "+r"(sink));  // or GCC works out each part's address afresh
           IGMC_EACH(part, kParts) {
-            sum[part] += F::at(x + from + part * kLanes);
-            if constexpr (kScatter) F::at(back.d_x + from + part * kLanes) += d_sum[part];
+            sum[part] += F::at(source + part * kLanes);
+            if constexpr (kScatter) F::at(sink + part * kLanes) += d_sum[part];
           }
         } while (++sender < end);
       }

@@ -24,6 +24,7 @@ GROUPS_PER_SHARD = 16
 # Shares of the first million training pairs that come again, thinned. One rating says less about
 # a user than about an item, so that takes more practice.
 NEW_USER_SHARE, NEW_ITEM_SHARE, THINNED_AMONG = 0.15, 0.04, 1_000_000
+AMPLE_POOL = 5_000_000  # pairs, whose users are enough to sample training pairs from
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
 
@@ -94,7 +95,7 @@ class Plan:
                     f"Training on a seeded sample of {self.max_train_pairs:,} of {len(found):,} "
                     "pairs (--max-train-pairs). Every training rating stays in the graph."
                 )
-                found = found[: self.max_train_pairs].copy()
+                found = self._sample(found)
             rows[split] = found
         if self.settings.guided:
             pairs = rows["train"]
@@ -102,10 +103,20 @@ class Plan:
                 round(share * min(len(pairs), THINNED_AMONG))
                 for share in (NEW_USER_SHARE, NEW_ITEM_SHARE)
             )
-            # A new item's pair needs all the work on its user, so those come from fewer users.
-            pool = pairs[np.sort(self._by_user(pairs)[: 4 * items])]
+            pool = self._of_few_users(pairs, 4 * items)
             rows |= {"new-user": pairs[len(pairs) - users :], "new-item": pool[:items]}
         return rows
+
+    def _sample(self, rows: NDArray[Any]) -> NDArray[Any]:
+        assert self.max_train_pairs is not None
+        pool = max(2 * self.max_train_pairs, AMPLE_POOL)
+        if self.settings.guided and len(rows) > pool:
+            rows = self._of_few_users(rows, pool)
+        return rows[: self.max_train_pairs].copy()
+
+    def _of_few_users(self, rows: NDArray[Any], count: int) -> NDArray[Any]:
+        """Still shuffled. The guide works user by user, so pairs of fewer users cost less."""
+        return rows[np.sort(self._by_user(rows)[:count])]
 
     @property
     def training_pairs(self) -> int:

@@ -41,7 +41,9 @@ def build_graph(ratings: Ratings, scale: Scale) -> GraphArrays:
     return GraphArrays(keys, sides, _dense_rows(sides, keys[ITEM], len(ratings)))
 
 
-def _dense_rows(sides: tuple[Arrays, Arrays], item_keys: NDArray[np.uint64], ratings: int) -> Arrays:
+def _dense_rows(
+    sides: tuple[Arrays, Arrays], item_keys: NDArray[np.uint64], ratings: int
+) -> Arrays:
     offsets, items, relations, _ = sides[USER]
     degrees = np.diff(offsets)
     by_popularity = np.lexsort((item_keys, -np.diff(sides[ITEM][0])))

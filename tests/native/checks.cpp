@@ -187,7 +187,7 @@ size_t check_a_world(size_t round, Random& random) {
   const Graph graph = base.edited({view(newcomers), view(newcomers)}, edits.edges());
 
   ExtractOptions options{{1 + random.below(3), random.below(3) ? 1 : 0.5,
-                          sizes[kUser] > 2000 || random.below(2) ? 9 : 300},
+                          sizes[kUser] > 2000 || random.below(2) ? 9u : 300u},
                          round % 2 == 1,
                          round,
                          static_cast<int>(random.below(3)) - 1};

@@ -9,6 +9,7 @@ from running import contents
 
 import igmc
 from igmc.ratings.generate import World, generate_ratings
+from igmc.shards import plan
 
 
 def rows_of(folder, split):
@@ -80,11 +81,14 @@ def test_many_levels_are_binned_and_targets_stay_exact(tmp_path):
     assert sorted(rows_of(tmp_path, "train")["rating"]) == sorted(table["rating"])
 
 
-def test_a_sample_of_pairs_keeps_the_whole_graph(ratings_file, tmp_path):
+@pytest.mark.parametrize("pool", [plan.AMPLE_POOL, 0])
+def test_a_sample_of_pairs_keeps_the_whole_graph(ratings_file, tmp_path, monkeypatch, pool):
+    monkeypatch.setattr(plan, "AMPLE_POOL", pool)
     igmc.extract(ratings_file, tmp_path / "all")
     igmc.extract(ratings_file, tmp_path / "some", max_train_pairs=300)
     some, everything = (rows_of(tmp_path / name, "train") for name in ("some", "all"))
     assert len(some) == len(some.merge(everything)) == 300
+    assert (some["user"].nunique() > 60) == bool(pool)
 
 
 def test_thinned_pairs_are_training_pairs_with_a_short_history(ratings_file, tmp_path):

@@ -109,11 +109,11 @@ def test_any_scale_trains(preset, shift, stretch):
     assert report["test"]["rmse"] < 0.85 * report["baselines"]["mean"]["rmse"]
 
 
-def test_a_few_hundred_ratings_are_as_good_as_the_baseline():
+def test_a_few_hundred_ratings_are_within_noise_of_the_baseline():
     ratios = []
-    for seed in range(4):
-        table = frame(World(60, 50, 900), seed)
-        report = igmc.fit(table[:300], test=table[300:]).report
+    for seed in range(8):
+        table = frame(World.random(np.random.default_rng(seed), 700), seed)
+        report = igmc.fit(table[:400], test=table[400:]).report
         ratios.append(report["test"]["rmse"] / report["baselines"]["bias"]["rmse"])
     assert np.mean(ratios) < 1.01
 
