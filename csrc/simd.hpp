@@ -1,6 +1,7 @@
 // Hot loops are written once, compiled for each instruction set, and chosen at run time.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <string>
@@ -19,34 +20,44 @@ struct Baseline {
 struct Avx2 {
   static constexpr int kLanes = 8;
 };
-
-inline bool has_avx2() {
-#if defined(__x86_64__)
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-  return false;
-#endif
-}
-
-inline std::atomic<bool> avx2_chosen{has_avx2()};
+struct Avx512 {
+  static constexpr int kLanes = 16;
+};
 
 // Those that this processor runs, the fastest last.
 inline std::vector<std::string> instruction_sets() {
-  if (has_avx2()) return {"baseline", "avx2"};
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    // VBMI2 also rules out the early AVX-512 processors, which slow their clock for it.
+    if (!__builtin_cpu_supports("avx512vbmi2")) return {"baseline", "avx2"};
+    return {"baseline", "avx2", "avx512"};
+  }
+#endif
   return {"baseline"};
 }
 
+inline std::atomic<size_t> chosen_instruction_set{instruction_sets().size() - 1};
+
 inline void use_instruction_set(const std::string& name) {
-  require(name == "baseline" || (name == "avx2" && has_avx2()), "no such instruction set here");
-  avx2_chosen = name == "avx2";
+  const auto names = instruction_sets();
+  const size_t found = std::find(names.begin(), names.end(), name) - names.begin();
+  require(found < names.size(), "no such instruction set here");
+  chosen_instruction_set = found;
 }
 
 #if defined(__x86_64__)
 #define IGMC_AVX2 __attribute__((target("avx2,fma,popcnt")))
+#define IGMC_AVX512 \
+  __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,avx512vbmi,avx512vbmi2,fma,popcnt")))
 
 template <class Work, class... Arguments>
 IGMC_AVX2 __attribute__((flatten)) void run_avx2(Arguments&&... arguments) {
   Work::template run<Avx2>(arguments...);
+}
+
+template <class Work, class... Arguments>
+IGMC_AVX512 __attribute__((flatten)) void run_avx512(Arguments&&... arguments) {
+  Work::template run<Avx512>(arguments...);
 }
 #endif
 
@@ -54,7 +65,9 @@ IGMC_AVX2 __attribute__((flatten)) void run_avx2(Arguments&&... arguments) {
 template <class Work, class... Arguments>
 void dispatch(Arguments&&... arguments) {
 #if defined(__x86_64__)
-  if (avx2_chosen.load(std::memory_order_relaxed)) return run_avx2<Work>(arguments...);
+  const size_t chosen = chosen_instruction_set.load(std::memory_order_relaxed);
+  if (chosen == 2) return run_avx512<Work>(arguments...);
+  if (chosen == 1) return run_avx2<Work>(arguments...);
 #endif
   Work::template run<Baseline>(arguments...);
 }

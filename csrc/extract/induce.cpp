@@ -37,7 +37,7 @@ struct Inducer::FindEdges {
     Index* degrees = room(list.degrees, header.users);
     for (uint32_t k = 0; k < item_count; ++k) marks[items[k]] = static_cast<Index>(k + 1);
     Lookup<Index>& lookup = list.lookup;
-    lookup.plan(graph, items, item_count);
+    lookup.plan(Isa{}, graph, items, item_count);
 
     size_t edges = 0;
     for (size_t first = 0; first < header.users; first += kLookupRows) {

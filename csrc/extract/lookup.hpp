@@ -13,7 +13,7 @@
 
 namespace igmc {
 
-constexpr size_t kLookupSlack = 32;  // the loops here write this far past what they keep
+constexpr size_t kLookupSlack = 64;  // the loops here write this far past what they keep
 
 // Rows filled before any is read back: reading what was just written in pieces would stall.
 constexpr size_t kLookupRows = 16;
@@ -22,13 +22,14 @@ template <class Index>
 class Lookup {
  public:
   // Orders the items by column, so that one load brings several. The target stays first.
-  IGMC_INLINE void plan(const Graph& graph, const uint32_t* items, uint32_t count) {
+  template <class Isa>
+  IGMC_INLINE void plan(Isa, const Graph& graph, const uint32_t* items, uint32_t count) {
     const uint32_t empty = graph.column(UINT32_MAX);
     uint64_t* is_wanted = room(is_wanted_, empty / 64 + 1);
     Index* place_of = room(place_of_, size_t{empty} + 1);
     Index* places = room(places_, count + kLookupSlack);
     uint32_t* columns = room(columns_, count);
-    stride_ = (count + kLookupSlack + 31) / 32 * 32;
+    stride_ = (count + kLookupSlack + 63) / 64 * 64;
     std::fill_n(room(cells_, kLookupRows * stride_), kLookupRows * stride_, 0);
     uint32_t size = 0, last_word = 0;
     for (uint32_t place = 0; place < count; ++place) {
@@ -50,7 +51,7 @@ class Lookup {
       }
     }
     size_ = size;
-    plan_windows();
+    plan_windows(std::is_same_v<Isa, Avx512> ? kDenseWindow : kWindowCells);
   }
 
   uint32_t size() const { return size_; }
@@ -86,7 +87,8 @@ class Lookup {
 
 #if defined(__x86_64__)
   // Four rows at a time share the reading of the plan.
-  IGMC_AVX2 void gather(Avx2, Copy* copies, size_t count) const {
+  template <class Isa>
+  IGMC_INLINE void gather(Isa, Copy* copies, size_t count) const {
     for (; count % 4; ++count) copies[count] = copies[count - 1];
     for (size_t first = 0; first < count; first += 4) {
       const Copy four[] = {copies[first], copies[first + 1], copies[first + 2], copies[first + 3]};
@@ -95,13 +97,21 @@ class Lookup {
         const __m128i picks = _mm_loadu_si128(reinterpret_cast<const __m128i*>(window.picks));
 #pragma GCC unroll 4
         for (const Copy& copy : four) {
-          const __m128i read =
-              _mm_loadu_si128(reinterpret_cast<const __m128i*>(copy.dense + column));
           _mm_storeu_si128(reinterpret_cast<__m128i*>(copy.cells + cell),
-                           _mm_shuffle_epi8(read, picks));
+                           pick(Isa{}, copy.dense + column, picks));
         }
       }
     }
+  }
+
+  IGMC_AVX2 static __m128i pick(Avx2, const uint8_t* window, __m128i picks) {
+    return _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(window)), picks);
+  }
+
+  IGMC_AVX512 static __m128i pick(Avx512, const uint8_t* window, __m128i picks) {
+    const __m512i picked = _mm512_maskz_permutexvar_epi8(
+        ~_mm_movemask_epi8(picks), _mm512_castsi128_si512(picks), _mm512_loadu_si512(window));
+    return __m128i{picked[0], picked[1]};
   }
 
   IGMC_AVX2 size_t compact(Avx2, const uint8_t* cells, uint8_t* items, uint8_t* relations) const {
@@ -139,17 +149,35 @@ class Lookup {
     }
     return found;
   }
+
+  IGMC_AVX512 size_t compact(Avx512, const uint8_t* cells, uint8_t* items,
+                             uint8_t* relations) const {
+    const Index* places = places_.data();
+    size_t found = 0;
+    for (size_t first = 0, size = size_; first < size; first += 64) {
+      const __m512i values = _mm512_loadu_si512(cells + first);
+      const __m512i levels = _mm512_sub_epi8(values, _mm512_set1_epi8(1));
+      const __mmask64 rated = _mm512_test_epi8_mask(values, values);
+      const __m512i whose = _mm512_loadu_si512(places + first);
+      _mm512_storeu_si512(items + found, _mm512_mask_compress_epi8(whose, rated, whose));
+      _mm512_storeu_si512(relations + found, _mm512_mask_compress_epi8(levels, rated, levels));
+      found += __builtin_popcountll(rated);
+    }
+    return found;
+  }
 #endif
 
  private:
-  // Up to 16 neighbouring columns. A pick of 255 gives an empty cell.
+  static constexpr uint32_t kWindowCells = 16;
+
+  // Neighbouring columns that one load brings. A pick of 255 gives an empty cell.
   struct Window {
     uint32_t column, first_cell;
-    uint8_t picks[kDenseWindow];
+    uint8_t picks[kWindowCells];
   };
 
   // Without branches, which would follow the random choice of items.
-  IGMC_INLINE void plan_windows() {
+  IGMC_INLINE void plan_windows(uint32_t span) {
     Window* windows = room(windows_, size_ + 1);
     const uint32_t* columns = columns_.data();
     std::memset(windows, 255, (size_ + 1) * sizeof(Window));
@@ -157,7 +185,7 @@ class Lookup {
     for (uint32_t at = 0, size = size_; at < size; ++at) {
       const uint32_t column = columns[at];
       const uint32_t is_new =
-          (at == 0) | (column - start >= kDenseWindow) | (at - first_cell >= kDenseWindow);
+          (at == 0) | (column - start >= span) | (at - first_cell >= kWindowCells);
       count += is_new;
       start += (column - start) & -is_new;
       first_cell += (at - first_cell) & -is_new;

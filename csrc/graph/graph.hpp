@@ -35,7 +35,7 @@ struct Csr {
 // Fills `sides`, whose arrays have one offset more than keys and one entry for each edge.
 void sort_into_rows(const Edges& edges, BySide<Keys> keys, BySide<Csr> sides);
 
-constexpr uint32_t kDenseWindow = 16;  // cells that one load reads
+constexpr uint32_t kDenseWindow = 64;  // the most cells that one load reads
 
 // Lookup tables for the heaviest users. A cell holds relation + 1, or 0 for no rating.
 struct DenseRows {

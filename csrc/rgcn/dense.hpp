@@ -40,7 +40,7 @@ IGMC_INLINE void multiply_tile(Strided a, const float* b, size_t depth, size_t c
   }
 }
 
-// c[rows, columns] (+)= a[rows, depth] b[depth, columns], with columns a multiple of 16.
+// c[rows, columns] (+)= a[rows, depth] b[depth, columns], with columns a multiple of 2 Lanes.
 template <int Lanes, bool Accumulate, int Rows = 6>
 IGMC_INLINE void multiply(Strided a, const float* b, size_t rows, size_t depth, size_t columns,
                           float* c) {

@@ -13,8 +13,8 @@
 namespace igmc {
 
 constexpr size_t kSlots = kBases + 1;
-constexpr size_t kBlockNodes = 48;  // at a time, so that their slots stay in cache
-constexpr size_t kMixLanes = 8;     // mix gradients are summed across lanes only once, at the end
+constexpr size_t kBlockNodes = 24;  // at a time, so that their slots stay in cache
+constexpr size_t kMixLanes = 16;    // mix gradients are summed across lanes only once, at the end
 
 struct LayerWeights {
   const float* stacked;     // [slots * In, width]: the bases, then the root
@@ -70,8 +70,8 @@ struct Layer {
     for (size_t first = 0; first < reach.count; first += kBlockNodes) {
       const size_t rows = std::min(kBlockNodes, reach.count - first);
       const float* d_block = d_out + first * kWidth;
-      multiply<MaxLanes, false>({d_block, kWidth, 1}, weights.transposed, rows, kWidth,
-                                kGradientDepth, d_slots);
+      multiply<std::min<int>(MaxLanes, kGradientDepth / 2), false>(
+          {d_block, kWidth, 1}, weights.transposed, rows, kWidth, kGradientDepth, d_slots);
       for (size_t row = 0; row < rows; ++row) {
         collect<true>(reach, reach.node(first + row), weights.mix, x, slots + row * kDepth,
                       {d_slots + row * kGradientDepth, gradients.mix, d_x});
@@ -96,11 +96,11 @@ struct Layer {
     constexpr bool kScatter = Backward && !kFirst;
     const Inbox& inbox = reach.inbox;
     const float scale = inbox.scales[node];
+    Vector mixed[kBases][kParts] = {}, d_mixed[kBases][kParts];
     IGMC_EACH(part, kParts) {
       const size_t at = part * kLanes;
-      IGMC_EACH(base, kBases) {
-        F::at(slots + base * In + at) = Vector{};
-        if constexpr (Backward) F::at(back.d_slots + base * In + at) *= scale;
+      if constexpr (Backward) {
+        IGMC_EACH(base, kBases) d_mixed[base][part] = F::at(back.d_slots + base * In + at) * scale;
       }
       F::at(slots + kBases * In + at) = F::at(x + node * In + at);
       if constexpr (kScatter) {
@@ -115,7 +115,7 @@ struct Layer {
       Vector sum[kParts] = {}, d_sum[kParts] = {};
       if constexpr (kScatter) {
         IGMC_EACH(base, kBases) IGMC_EACH(part, kParts) {
-          d_sum[part] += F::at(back.d_slots + base * In + part * kLanes) * shares[base];
+          d_sum[part] += d_mixed[base][part] * shares[base];
         }
       }
       if constexpr (kFirst) {
@@ -134,17 +134,19 @@ struct Layer {
         } while (++sender < end);
       }
       IGMC_EACH(base, kBases) {
-        const float share = shares[base] * scale;
+        const float share = shares[base];
         Vector d_share = {};
         IGMC_EACH(part, kParts) {
-          const size_t at = base * In + part * kLanes;
-          F::at(slots + at) += sum[part] * share;
-          if constexpr (Backward) d_share += sum[part] * F::at(back.d_slots + at);
+          mixed[base][part] += sum[part] * share;
+          if constexpr (Backward) d_share += sum[part] * d_mixed[base][part];
         }
         if constexpr (Backward) {
           F::at(back.d_mix + (group->relation * kBases + base) * kMixLanes) += d_share;
         }
       }
+    }
+    IGMC_EACH(base, kBases) IGMC_EACH(part, kParts) {
+      F::at(slots + base * In + part * kLanes) = mixed[base][part] * scale;
     }
   }
 #undef IGMC_EACH
