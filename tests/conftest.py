@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -5,6 +7,9 @@ import igmc
 from igmc import _core
 from igmc.ratings.generate import World, generate_ratings
 from igmc.ratings.write import write_table
+
+# On a busy machine, torch's spinning threads would slow the PyG oracle tenfold.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 settings.register_profile(
     "seeded",
@@ -33,7 +38,7 @@ def ratings_file(tmp_path_factory):
 @pytest.fixture(scope="session", params=["guided", "paper"])
 def shards(request, ratings_file, tmp_path_factory):
     out = tmp_path_factory.mktemp("shards")
-    igmc.extract(ratings_file, out, preset=request.param, valid_fraction=0.05, max_nodes_per_hop=12)
+    igmc.extract(ratings_file, out, preset=request.param, valid_fraction=0.05, max_nodes_per_hop=16)
     return out
 
 
@@ -41,7 +46,7 @@ def shards(request, ratings_file, tmp_path_factory):
 def model_folder(shards, tmp_path_factory):
     out = tmp_path_factory.mktemp("model")
     titles = {f"item{number}": f"=Title ${number}$ \\bad{{" for number in range(90)}
-    igmc.train(shards, out, epochs=4, lr=0.003, snapshot_every=2, items=titles)
+    igmc.train(shards, out, epochs=12, lr=0.003, snapshot_every=6, items=titles)
     return out
 
 

@@ -208,9 +208,8 @@ def test_ranking_metrics_match_a_plain_computation(ratings):
 def test_an_effect_is_what_taking_the_rating_out_does(model, model_folder):
     stored = pq.read_table(model_folder / "ratings.parquet").to_pandas()
     user, item = stored["user"].value_counts().index[-25], stored["item"].value_counts().index[-1]
-    assert (
-        max((stored["user"] == user).sum(), (stored["item"] == item).sum()) <= 12
-    )  # none sampled out
+    longest = max((stored["user"] == user).sum(), (stored["item"] == item).sum())
+    assert longest <= model.scorer.ensemble.subgraphs.max_nodes_per_hop  # none is sampled out
     found = model.explain(user, item)
     assert found.prediction == model.predict(user, item)[0]
     own = stored[(stored["user"] == user) & (stored["item"] != item)]

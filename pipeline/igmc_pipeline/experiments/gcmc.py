@@ -29,10 +29,16 @@ DROPOUTS = 0.7, 0.3  # the published one, and a lighter one; validation chooses
 MAX_STEPS, CHECK_EVERY, PATIENCE = 3500, 10, 300
 
 
-class WholeGraph(NamedTuple):
-    ratings: Ratings
-    parts: Any
+class Pairs(NamedTuple):
+    """One split's ratings, in the order of `pattern`."""
+
+    pattern: Tensor  # sparse, [users, items]
+    values: Any
     relations: Tensor
+
+
+class WholeGraph(NamedTuple):
+    splits: dict[int, Pairs]
     adjacency: Tensor  # [nodes * relations] squared: a block for each relation, users first
     features: Tensor | None  # None stands for one-hot ids
 
@@ -49,11 +55,13 @@ class WholeGraph(NamedTuple):
         ends, kinds = torch.cat([ends, ends.flip(0)], dim=1), relations[parts == TRAIN].repeat(2)
         degrees = torch.bincount(ends[0], minlength=nodes).float()
         weights = (degrees[ends[0]] * degrees[ends[1]]).rsqrt()
-        with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
-            shape = (nodes * count,) * 2
-            adjacency = torch.sparse_coo_tensor(
-                ends * count + kinds, weights, shape
-            ).to_sparse_csr()
+        adjacency = _sparse(ends * count + kinds, weights, (nodes * count,) * 2)
+        splits, order = {}, np.lexsort((ratings.items, ratings.users))
+        for part in (TRAIN, VALID, TEST):
+            rows = order[parts[order] == part]
+            cells = torch.tensor(np.stack([ratings.users[rows], ratings.items[rows]])).long()
+            pattern = _sparse(cells, torch.zeros(len(rows)), (users, nodes - users))
+            splits[part] = Pairs(pattern, ratings.values[rows], relations[rows])
         is_user, features = (torch.arange(nodes) < users).float()[:, None], None
         if inputs == "degrees":
             buckets = nn.functional.one_hot(degrees.log1p().mul(2).long().clamp(max=15), 16)
@@ -64,7 +72,27 @@ class WholeGraph(NamedTuple):
             features = torch.cat(
                 [torch.block_diag(*map(torch.tensor, vectors)), is_user, 1 - is_user], 1
             )
-        return cls(ratings, parts, relations, adjacency, features)
+        return cls(splits, adjacency, features)
+
+
+def _sparse(cells: Tensor, values: Tensor, shape: tuple[int, ...]) -> Tensor:
+    with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
+        return torch.sparse_coo_tensor(cells, values, shape).to_sparse_csr()
+
+
+class Convolve(torch.autograd.Function):
+    """The adjacency is symmetric, which saves transposing it at each step on the way back."""
+
+    layer = SimpleConv(aggr="sum")
+
+    @staticmethod
+    def forward(ctx: Any, messages: Tensor, adjacency: Tensor) -> Tensor:
+        ctx.adjacency = adjacency
+        return Convolve.layer(messages, adjacency)
+
+    @staticmethod
+    def backward(ctx: Any, *d_sums: Tensor) -> tuple[Tensor, None]:
+        return Convolve.layer(d_sums[0], ctx.adjacency), None
 
 
 class GraphAutoEncoder(nn.Module):
@@ -73,7 +101,6 @@ class GraphAutoEncoder(nn.Module):
         width = max(1, MESSAGE_WIDTH // relations)
         self.dropout = dropout
         self.weights = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, relations * width)))
-        self.convolve = SimpleConv(aggr="sum")
         self.dense = nn.Linear(relations * width, EMBEDDING, bias=False)
         self.bases = nn.Parameter(
             torch.stack(
@@ -86,27 +113,24 @@ class GraphAutoEncoder(nn.Module):
         self.mix = nn.Linear(DECODER_BASES, relations, bias=False)
 
     def forward(self, graph: WholeGraph, part: int) -> Tensor:
-        """Logits over the rating levels, for each pair of a split."""
+        """Logits, [rating levels, the pairs of a split]."""
         messages = self.weights if graph.features is None else graph.features @ self.weights
         # Dropping whole nodes keeps the model from reading a training rating off its own edge.
         kept = nn.functional.dropout(torch.ones(len(messages), 1), self.dropout, self.training)
-        sums = self.convolve((messages * kept).view(len(graph.adjacency), -1), graph.adjacency)
+        sums = Convolve.apply((messages * kept).view(len(graph.adjacency), -1), graph.adjacency)
         hidden = nn.functional.dropout(sums.view_as(messages).relu(), self.dropout, self.training)
-        users, items = self.dense(hidden).split(
-            [len(graph.ratings.user_ids), len(graph.ratings.item_ids)]
-        )
-        pairs = graph.ratings.take(graph.parts == part)
-        rows, columns = torch.tensor(pairs.users).long(), torch.tensor(pairs.items).long()
-        # On these data sets, scoring every pair at once is faster than gathering embeddings.
-        scores = (
-            (users @ self.bases @ items.T).flatten(1).index_select(1, rows * len(items) + columns)
-        )
-        return self.mix(scores.T)
+        pattern = graph.splits[part].pattern
+        users, items = self.dense(hidden).split(list(pattern.shape))
+        scores = [
+            torch.sparse.sampled_addmm(pattern, users @ base, items.T).values()
+            for base in self.bases
+        ]
+        return self.mix.weight @ torch.stack(scores)
 
     @torch.no_grad()
     def rmse(self, graph: WholeGraph, part: int, levels: Any) -> float:
-        guesses = self.eval()(graph, part).softmax(dim=1).numpy() @ np.array(levels)
-        return float(np.sqrt(np.mean((guesses - graph.ratings.values[graph.parts == part]) ** 2)))
+        guesses = np.array(levels) @ self.eval()(graph, part).softmax(dim=0).numpy()
+        return float(np.sqrt(np.mean((guesses - graph.splits[part].values) ** 2)))
 
 
 def train_rival(
@@ -151,9 +175,8 @@ def _train(
     best, deadline = (math.inf, 0, model), time.monotonic() + seconds
     for step in range(1, steps + 1):
         optimiser.zero_grad()
-        nn.functional.cross_entropy(
-            model(graph, TRAIN), graph.relations[graph.parts == TRAIN]
-        ).backward()
+        logits, targets = model(graph, TRAIN), graph.splits[TRAIN].relations
+        nn.functional.cross_entropy(logits[None], targets[None]).backward()
         optimiser.step()
         for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
             mean.data.lerp_(weight.data, max(0.005, 9 / (step + 10)))
