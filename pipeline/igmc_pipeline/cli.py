@@ -1,5 +1,8 @@
 """The `igmc` command. igmc-extract, igmc-train and igmc-bench are three of its subcommands."""
 
+import atexit
+import gc
+
 import click
 
 from igmc_pipeline.commands.bench import bench
@@ -7,6 +10,10 @@ from igmc_pipeline.commands.experiments import download, reproduce
 from igmc_pipeline.commands.serving import draw, evaluate, explain, export, predict, recommend
 from igmc_pipeline.commands.stages import extract, fit, train
 from igmc_pipeline.commands.tools import demo, inspect, pretrain
+
+# Collecting among torch's many objects, as it loads and at exit, takes a third of a short command.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 STAGES = extract, train, fit
 SERVING = predict, recommend, explain, draw, evaluate, export
