@@ -103,7 +103,8 @@ class Lab:
         names = list(dict.fromkeys(name for row in table.values() for name in row))
         lines = [["", *names], ["---"] * (len(names) + 1)]
         lines += [
-            [label, *(_text(row.get(name)) for name in names)] for label, row in table.items()
+            [label, *(_text(row.get(name), "published" in label) for name in names)]
+            for label, row in table.items()
         ]
         markdown = "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{note}\n"
         write_file(self.out / f"{experiment}.json", encode_json({"table": table, "note": note}))
@@ -131,11 +132,15 @@ def mean_of(cell: Cell) -> float:
     return statistics.fmean(cell) if isinstance(cell, list) else math.nan if cell is None else cell
 
 
-def _text(cell: Cell) -> str:
+def _text(cell: Cell, is_quoted: bool) -> str:
+    if cell is None:
+        return "–"
+    mean = mean_of(cell)
+    form = f".{(4 if mean < 10 else 2) - is_quoted}f"
     if not isinstance(cell, list):
-        return "–" if cell is None else f"{cell:.{4 if cell < 1 or cell > 10 else 5}g}"
-    spread = f" ± {statistics.stdev(cell):.{2 if cell[0] > 10 else 4}f}" if len(cell) > 1 else ""
-    return f"{_text(mean_of(cell))}{spread} ({len(cell)})"
+        return format(mean, form)
+    spread = f" ± {statistics.stdev(cell):{form}}" if len(cell) > 1 else ""
+    return f"{mean:{form}}{spread} ({len(cell)})"
 
 
 def _identity(dataset: Dataset) -> list[str | None]:
