@@ -9,6 +9,10 @@
 
 #include "support.hpp"
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 // For code below `dispatch`, which takes on an instruction set only by being inlined into it.
 #define IGMC_INLINE inline __attribute__((always_inline))
 

@@ -4,25 +4,7 @@ namespace igmc {
 namespace {
 
 constexpr uint32_t kEntriesPerSearch = 48;  // what one binary search costs, in scanned entries
-
-// The start of a row. The processor fetches the rest by itself.
-IGMC_INLINE void prefetch(const Row& row) {
-  for (uint32_t at = 0; at < std::min(row.size, 64u); at += 16) __builtin_prefetch(row.nodes + at);
-  __builtin_prefetch(row.relations);
-}
-
-template <class Index>
-IGMC_INLINE size_t scan(const Row row, const Index* marks, Index* items, uint8_t* relations) {
-  size_t found = 0;
-#pragma GCC unroll 4
-  for (uint32_t at = 0; at < row.size; ++at) {
-    const Index mark = marks[row.nodes[at]];
-    items[found] = mark - 1;
-    relations[found] = row.relations[at];
-    found += mark != 0;
-  }
-  return found;
-}
+constexpr size_t kRowsAhead = 3;
 
 }  // namespace
 
@@ -33,9 +15,9 @@ struct Inducer::FindEdges {
     const uint32_t* users = chosen.nodes[kUser].data();
     const uint32_t* items = chosen.nodes[kItem].data();
     const uint32_t item_count = header.items;
-    Index* marks = room(list.marks, graph.size(kItem));
     Index* degrees = room(list.degrees, header.users);
-    for (uint32_t k = 0; k < item_count; ++k) marks[items[k]] = static_cast<Index>(k + 1);
+    Scanner<Index>& scanner = list.scanner;
+    scanner.mark(graph, {items, item_count});
     Lookup<Index>& lookup = list.lookup;
     lookup.plan(Isa{}, graph, items, item_count);
 
@@ -49,13 +31,13 @@ struct Inducer::FindEdges {
           __builtin_prefetch(&graph.row(kUser, users[place + kLookupRows]));
         }
         const Row& row = graph.row(kUser, users[place]);
-        if (is_scanned(row, place, item_count)) {
-          prefetch(row);
-          continue;
-        }
+        if (is_scanned(row, place, item_count)) continue;
         uint8_t* cells = lookup.cells(place - first);
         if (row.dense) {
           copies[copy_count++] = {row.dense, cells};
+        } else if (row.size < item_count * kEntriesPerSearch) {
+          const uint8_t* by_place = scanner.spread(row, item_count);
+          for (uint32_t k = 0; k < lookup.size(); ++k) cells[k] = by_place[lookup.place(k)];
         } else {
           for (uint32_t k = 0; k < lookup.size(); ++k) {
             const uint32_t at = graph.find(kUser, users[place], items[lookup.place(k)]);
@@ -69,9 +51,13 @@ struct Inducer::FindEdges {
       Index* out_items = room(list.items, most);
       uint8_t* relations = room(self.relations_, most);
       for (size_t place = first; place < first + rows; ++place) {
+        if (place + kRowsAhead < header.users) {
+          const Row& coming = graph.row(kUser, users[place + kRowsAhead]);
+          if (!coming.dense) prefetch(coming);
+        }
         const Row& row = graph.row(kUser, users[place]);
         const size_t found = is_scanned(row, place, item_count)
-                                 ? scan(row, marks, out_items + edges, relations + edges)
+                                 ? scanner.scan(Isa{}, row, out_items + edges, relations + edges)
                                  : lookup.compact(Isa{}, lookup.cells(place - first),
                                                   out_items + edges, relations + edges);
         degrees[place] = static_cast<Index>(found);
@@ -80,7 +66,7 @@ struct Inducer::FindEdges {
       require(edges <= kMaxSubgraphEdges,
               "a subgraph has over 67 million edges: lower --hops or --max-nodes-per-hop");
     }
-    for (uint32_t k = 0; k < item_count; ++k) marks[items[k]] = 0;
+    scanner.unmark({items, item_count});
     header.edges = static_cast<uint32_t>(edges);
   }
 

@@ -6,6 +6,7 @@
 #include "extract/lookup.hpp"
 #include "extract/neighbourhood.hpp"
 #include "extract/packed.hpp"
+#include "extract/scan.hpp"
 
 namespace igmc {
 
@@ -21,7 +22,7 @@ class Inducer {
  private:
   template <class Index>
   struct EdgeList {
-    std::vector<Index> marks;  // by item of the graph: its place + 1; all 0 between calls
+    Scanner<Index> scanner;
     std::vector<Index> degrees, items;
     Lookup<Index> lookup;
   };

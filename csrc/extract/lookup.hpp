@@ -7,10 +7,6 @@
 #include "graph/graph.hpp"
 #include "simd.hpp"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 namespace igmc {
 
 constexpr size_t kLookupSlack = 64;  // the loops here write this far past what they keep
