@@ -26,7 +26,7 @@ from igmc_pipeline.experiments.datasets import Dataset
 RivalScore = dict[str, Any]
 MESSAGE_WIDTH, EMBEDDING, DECODER_BASES = 500, 75, 2
 DROPOUTS = 0.7, 0.3  # the published one, and a lighter one; validation chooses
-MAX_STEPS, CHECK_EVERY, PATIENCE = 3500, 10, 300
+MAX_STEPS, CHECK_EVERY, PATIENCE = 3500, 10, 150
 
 
 class Pairs(NamedTuple):
@@ -69,10 +69,15 @@ class WholeGraph(NamedTuple):
         elif inputs == "content":
             sides = zip(content.values(), (ratings.user_ids, ratings.item_ids), strict=True)
             vectors = (Content.encode(read_features(table)).of(ids) for table, ids in sides)
-            features = torch.cat(
-                [torch.block_diag(*map(torch.tensor, vectors)), is_user, 1 - is_user], 1
-            )
+            blocks = (_from_zero_to_one(torch.tensor(each)) for each in vectors)
+            features = torch.cat([torch.block_diag(*blocks), is_user, 1 - is_user], 1).to_sparse()
         return cls(splits, adjacency, features)
+
+
+def _from_zero_to_one(columns: Tensor) -> Tensor:
+    """Unlike centred columns, these keep the rows of a side graph sparse."""
+    columns = columns - columns.amin(dim=0)
+    return columns / columns.amax(dim=0).clamp(min=1e-9)
 
 
 def _sparse(cells: Tensor, values: Tensor, shape: tuple[int, ...]) -> Tensor:
