@@ -3,24 +3,34 @@
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
+from torch_geometric.typing import OptTensor
 from torch_geometric.utils import scatter
 
 from igmc.nn.layers import Architecture, LayerWeights
 from igmc.subgraphs.tensors import GraphTensors
 
 
-class SumByRelation(MessagePassing):
-    """Gives each (node, relation) its own receiver, so that no loop over relations is needed."""
+class SumByBase(MessagePassing):
+    """Each node's messages mixed into the bases, with no loop over relations."""
 
     def __init__(self) -> None:
         super().__init__(aggr="add")
 
-    def forward(self, x: Tensor, edge_index: Tensor, relations: int) -> Tensor:
-        sums = self.propagate(edge_index, x=(x, None), size=(len(x), len(x) * relations))
-        return sums.view(len(x), relations, x.shape[1])
+    def forward(self, x: Tensor, graphs: GraphTensors, mix: Tensor) -> Tensor:
+        (senders, receivers), (relations, bases) = graphs.edge_index, mix.shape
+        if len(senders) * bases < len(x) * relations:  # most nodes hear few of the relations
+            shares = mix.index_select(0, graphs.edge_type)
+            return self.propagate(graphs.edge_index, x=x, shares=shares)
+        by_relation = torch.stack([senders, receivers * relations + graphs.edge_type])
+        size = len(x), len(x) * relations
+        sums = self.propagate(by_relation, x=(x, None), shares=None, size=size)
+        return torch.einsum("nrw,rb->nbw", sums.view(len(x), relations, x.shape[1]), mix).flatten(1)
+
+    def message(self, x_j: Tensor, shares: OptTensor) -> Tensor:
+        return x_j if shares is None else (shares[:, :, None] * x_j[:, None]).flatten(1)
 
 
-sum_by_relation = SumByRelation()
+sum_by_base = SumByBase()
 
 
 def pass_messages_with_pyg(
@@ -28,7 +38,6 @@ def pass_messages_with_pyg(
 ) -> Tensor:
     dtype, device, nodes = weights.bases.dtype, weights.bases.device, len(graphs.labels)
     senders, receivers = graphs.edge_index
-    edge_index = torch.stack([senders, receivers * architecture.relations + graphs.edge_type])
     scale = torch.ones(nodes, dtype=dtype, device=device)
     if architecture.normalise:
         scale = (scatter(scale[senders], receivers, dim_size=nodes) + 3).rsqrt()
@@ -39,8 +48,7 @@ def pass_messages_with_pyg(
     states = []
     for layer, (bases, root, mix, bias) in enumerate(zip(*weights[:4], strict=True)):
         width = x.shape[1]
-        sums = sum_by_relation(x, edge_index, architecture.relations)
-        mixed = torch.einsum("nrw,rb->nbw", sums, mix).flatten(1) * scale[:, None]
+        mixed = sum_by_base(x, graphs, mix) * scale[:, None]
         x = mixed @ bases[:, :width].flatten(0, 1) + torch.addmm(bias, x, root[:width])
         x = torch.tanh(x + extra if layer == 0 else x)
         states.append(x)
