@@ -35,8 +35,8 @@ struct Inducer::FindEdges {
         uint8_t* cells = lookup.cells(place - first);
         if (row.dense) {
           copies[copy_count++] = {row.dense, cells};
-        } else if (row.size < item_count * kEntriesPerSearch) {
-          const uint8_t* by_place = scanner.spread(row, item_count);
+        } else if (is_short(row, item_count)) {
+          const uint8_t* by_place = scanner.spread(row);
           for (uint32_t k = 0; k < lookup.size(); ++k) cells[k] = by_place[lookup.place(k)];
         } else {
           for (uint32_t k = 0; k < lookup.size(); ++k) {
@@ -66,13 +66,18 @@ struct Inducer::FindEdges {
       require(edges <= kMaxSubgraphEdges,
               "a subgraph has over 67 million edges: lower --hops or --max-nodes-per-hop");
     }
-    scanner.unmark({items, item_count});
+    scanner.unmark();
     header.edges = static_cast<uint32_t>(edges);
   }
 
   // The target's row never is: the order of its edges must not hint at its length.
   static IGMC_INLINE bool is_scanned(const Row& row, size_t place, uint32_t item_count) {
-    return place > 0 && !row.dense && row.size < item_count * kEntriesPerSearch;
+    return place > 0 && !row.dense && is_short(row, item_count);
+  }
+
+  // Whether reading all of it beats searching it for each item.
+  static IGMC_INLINE bool is_short(const Row& row, uint32_t item_count) {
+    return row.size < item_count * kEntriesPerSearch;
   }
 };
 

@@ -20,19 +20,15 @@ class Scanner {
  public:
   IGMC_INLINE void mark(const Graph& graph, Span<const uint32_t> items) {
     Index* marks = room(marks_, graph.size(kItem));
-    std::memset(filters_, 0, sizeof filters_);
     for (size_t place = 0; place < items.size; ++place) {
-      const uint32_t item = items[place];
-      marks[item] = static_cast<Index>(place + 1);
-      for (int filter = 0; filter < kFilters; ++filter) {
-        const uint32_t hash = item * kScramble >> kShifts[filter];
-        filters_[filter][hash % 32] |= 1u << hash / 32 % 32;
-      }
+      marks[items[place]] = static_cast<Index>(place + 1);
     }
+    items_ = items;
+    has_filters_ = false;
   }
 
-  IGMC_INLINE void unmark(Span<const uint32_t> items) {
-    for (uint32_t item : items) marks_[item] = 0;
+  IGMC_INLINE void unmark() {
+    for (uint32_t item : items_) marks_[item] = 0;
   }
 
   // Lists the places and relations of the marked items, in the row's order. Returns how many.
@@ -50,9 +46,9 @@ class Scanner {
     return found;
   }
 
-  // For each of the `count` places, the row's relation + 1, or 0.
-  IGMC_INLINE const uint8_t* spread(const Row row, size_t count) {
-    cells_.assign(count + 1, 0);
+  // For each marked item's place, the row's relation + 1, or 0.
+  IGMC_INLINE const uint8_t* spread(const Row row) {
+    cells_.assign(items_.size + 1, 0);
     uint8_t* cells = cells_.data();
     const Index* marks = marks_.data();
     for (uint32_t at = 0; at < row.size; ++at) cells[marks[row.nodes[at]]] = row.relations[at] + 1;
@@ -74,7 +70,20 @@ class Scanner {
   }
 
 #if defined(__x86_64__)
-  IGMC_AVX512 size_t sift(Avx512, const Row row, uint32_t* candidates) const {
+  // On first use, since a small graph's rows are all dense and none is scanned.
+  void fill_filters() {
+    std::memset(filters_, 0, sizeof filters_);
+    for (uint32_t item : items_) {
+      for (int filter = 0; filter < kFilters; ++filter) {
+        const uint32_t hash = item * kScramble >> kShifts[filter];
+        filters_[filter][hash % 32] |= 1u << hash / 32 % 32;
+      }
+    }
+    has_filters_ = true;
+  }
+
+  IGMC_AVX512 size_t sift(Avx512, const Row row, uint32_t* candidates) {
+    if (!has_filters_) fill_filters();
     typedef uint32_t Sixteen __attribute__((vector_size(64)));
     __m512i words[kFilters][2];
     std::memcpy(words, filters_, sizeof words);
@@ -104,6 +113,8 @@ class Scanner {
   static constexpr int kFilters = 3, kShifts[kFilters] = {2, 12, 22};
   static constexpr uint32_t kScramble = 0x9e3779b1;
   uint32_t filters_[kFilters][32];
+  bool has_filters_ = false;
+  Span<const uint32_t> items_{};
   std::vector<Index> marks_;  // by item: its place + 1, or 0; all 0 between subgraphs
   std::vector<uint32_t> candidates_;
   std::vector<uint8_t> cells_;
