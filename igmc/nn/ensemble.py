@@ -1,6 +1,6 @@
 """A trained model without any ratings: its snapshots, and what they need to make predictions."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,6 +37,14 @@ class Ensemble:
     @property
     def uses_content(self) -> bool:
         return self.networks[0].architecture.content > 0
+
+    def each_draw(self) -> list[Self]:
+        """Models of one draw, whose mean is this model. The snapshots are dealt out among them."""
+        draws, count = self.subgraphs.each_draw(), len(self.networks)
+        return [
+            replace(self, subgraphs=draw, networks=self.networks[turn % count :: len(draws)])
+            for turn, draw in enumerate(draws)
+        ]
 
     def content_of(self, pairs: pa.Table) -> Tensor:
         sides = zip(self.content, (pairs["user"], pairs["item"]), strict=True)

@@ -1,20 +1,21 @@
 """Why a pair got its prediction, found by taking ratings out one at a time."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from igmc.locations import Location
-from igmc.ratings.arrays import from_numpy
+from igmc.ratings.arrays import from_numpy, from_texts
 from igmc.ratings.table import Ratings
 from igmc.serving.evidence import BASES, Evidence
 from igmc.serving.plot import Picture, save_pictures
 from igmc.serving.scoring import Scorer
 from igmc.serving.titles import Titles
-from igmc.subgraphs.extractor import Extractor, Ids
+from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import ITEM, USER
 
 GUIDE_REACH = 64  # the guide's estimates draw on this many neighbours a side, whatever the cap
@@ -72,40 +73,52 @@ def explain(
     pair = np.array([user], np.int32), np.array([item], np.int32)
     prediction, basis = scorer.predict(evidence, *pair)[0], BASES[evidence.basis(*pair)[0]]
     picture = picture_of(scorer, evidence, titles, user, item, f"predicted {prediction:.2f}")
-    settings, subgraph = scorer.ensemble.subgraphs, picture.subgraph
+    members = scorer.ensemble.each_draw()
+    totals: list[dict[tuple[str, float], float]] = [defaultdict(float), defaultdict(float)]
+    for member in members:
+        for side, key, effect in _effects(replace(scorer, ensemble=member), evidence, user, item):
+            totals[side][key] += effect / len(members)
+    item_id = evidence.ids[ITEM][item].as_py()
+    return Explanation(
+        user=evidence.ids[USER][user].as_py(),
+        item=item_id,
+        title=titles.get(item_id),
+        prediction=float(prediction),
+        basis=basis,
+        ratings=titles.add_to(_largest_first("item", totals[ITEM])),
+        raters=_largest_first("user", totals[USER]),
+        picture=picture,
+    )
+
+
+def _effects(
+    scorer: Scorer, evidence: Evidence, user: int, item: int
+) -> Iterator[tuple[int, tuple[str, float], float]]:
+    """For each rating of a target, in one draw: its far side, (the id there, rating), effect."""
+    settings = scorer.ensemble.subgraphs
     if settings.guided:
         reach = max(GUIDE_REACH, settings.max_nodes_per_hop or 0)
         wider = replace(settings, hops=1, max_nodes_per_hop=reach, sample_ratio=1, max_edges=None)
         subgraph = subgraph_of(Extractor(evidence.graph, wider), evidence, user, item)
     else:
         # In the whole graph, taking one rating out would also redraw the random neighbours.
+        subgraph = subgraph_of(Extractor(evidence.graph, settings), evidence, user, item)
         evidence = Evidence.build(subgraph, evidence.scale)
         whole = replace(settings, max_nodes_per_hop=None, sample_ratio=1, max_edges=None)
         scorer = replace(scorer, ensemble=replace(scorer.ensemble, subgraphs=whole))
     _, users, items = evidence.locate(subgraph.user_ids, subgraph.item_ids)
-    with_all = scorer.unclipped(evidence, users[:1], items[:1])
+    [with_all] = scorer.unclipped(evidence, users[:1], items[:1])
+    own = subgraph.take((subgraph.users == 0) | (subgraph.items == 0))
+    for u, i, rating in zip(own.users, own.items, own.values, strict=True):
+        [without] = scorer.unclipped(evidence.without(users[[u]], items[[i]]), users[:1], items[:1])
+        side, name = (USER, own.user_ids[u]) if u else (ITEM, own.item_ids[i])
+        yield side, (name.as_py(), rating), with_all - without
 
-    def effects(side: int, name: str, rows: NDArray[np.bool_]) -> pa.Table:
-        own = subgraph.take(rows)
-        without = [
-            scorer.unclipped(evidence.without(users[[u]], items[[i]]), users[:1], items[:1])[0]
-            for u, i in zip(own.users, own.items, strict=True)
-        ]
-        moved = with_all - np.array(without)
-        order = np.argsort(-np.abs(moved), kind="stable")
-        nodes: Ids = (own.users, own.items)[side][order]
-        ids = (own.user_ids, own.item_ids)[side].take(from_numpy(nodes))
-        numbers = from_numpy(own.values[order]), from_numpy(moved[order])
-        return pa.Table.from_arrays([ids, *numbers], [name, "rating", "effect"])
 
-    item_id = subgraph.item_ids[0].as_py()
-    return Explanation(
-        user=subgraph.user_ids[0].as_py(),
-        item=item_id,
-        title=titles.get(item_id),
-        prediction=float(prediction),
-        basis=basis,
-        ratings=titles.add_to(effects(ITEM, "item", subgraph.users == 0)),
-        raters=effects(USER, "user", subgraph.items == 0),
-        picture=picture,
+def _largest_first(column: str, effects: dict[tuple[str, float], float]) -> pa.Table:
+    keys = sorted(effects, key=lambda key: -abs(effects[key]))
+    ratings, moved = np.array([rating for _, rating in keys]), np.array([effects[k] for k in keys])
+    ids = from_texts([name for name, _ in keys])
+    return pa.Table.from_arrays(
+        [ids, from_numpy(ratings), from_numpy(moved)], [column, "rating", "effect"]
     )

@@ -20,18 +20,19 @@ class Scorer:
     threads: int
 
     def unclipped(self, evidence: Evidence, users: Ids, items: Ids) -> NDArray[np.float64]:
-        extractor = Extractor(evidence.graph, self.ensemble.subgraphs)
-        predictions = np.empty(len(users))
-        with progress("Predicting", len(users)) as bar:
-            for rows, chunk in extractor.stream(users, items, self.threads):
-                pairs = None
-                if self.ensemble.uses_content:
-                    user_ids = evidence.ids[USER].take(from_numpy(users[rows]))
-                    item_ids = evidence.ids[ITEM].take(from_numpy(items[rows]))
-                    pairs = pa.Table.from_arrays([user_ids, item_ids], ["user", "item"])
-                predictions[rows] = self.ensemble.predict(chunk.subgraphs, self.threads, pairs)
-                bar.update(len(rows))
-        return predictions
+        members, sums = self.ensemble.each_draw(), np.zeros(len(users))
+        with progress("Predicting", len(users) * len(members)) as bar:
+            for member in members:
+                extractor = Extractor(evidence.graph, member.subgraphs)
+                for rows, chunk in extractor.stream(users, items, self.threads):
+                    pairs = None
+                    if member.uses_content:
+                        user_ids = evidence.ids[USER].take(from_numpy(users[rows]))
+                        item_ids = evidence.ids[ITEM].take(from_numpy(items[rows]))
+                        pairs = pa.Table.from_arrays([user_ids, item_ids], ["user", "item"])
+                    sums[rows] += member.predict(chunk.subgraphs, self.threads, pairs)
+                    bar.update(len(rows))
+        return sums / len(members)
 
     def predict(self, evidence: Evidence, users: Ids, items: Ids) -> NDArray[np.float64]:
         return evidence.scale.clip(self.unclipped(evidence, users, items))

@@ -17,6 +17,8 @@ from igmc.subgraphs.tensors import GraphTensors
 class ShardDataset(IterableDataset[Batch]):
     """Each pass gives every subgraph of a split once, in a fresh order if it is the training one.
 
+    Shuffled passes also move through the draws, if the shards hold several.
+
     A batch has `x` (one-hot labels, then the guided preset's inputs), `edge_index` and `edge_type`
     (both directions), `y` (ratings), `batch`, `ptr`, and the lists `user` and `item`. A subgraph's
     first two nodes are its target user and item. Give it to a DataLoader with `batch_size=None`.
@@ -52,7 +54,7 @@ class ShardDataset(IterableDataset[Batch]):
         if worker := get_worker_info():
             # A worker counts passes on a copy, but the loader gives it a new seed for each.
             groups, key = groups[worker.id :: worker.num_workers], [*key, worker.seed]
-        epoch = stream.Epoch(groups, key if self._shuffle else None)
+        epoch = stream.Epoch(groups, key, turn=key[-1]) if self._shuffle else stream.Epoch(groups)
         batches = stream.stream_batches(self._shards, [epoch], self.batch_size, ids=True)
         return map(self._to_pyg, batches)
 

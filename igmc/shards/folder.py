@@ -28,9 +28,8 @@ class ShardFolder(FolderReader):
     def __init__(self, location: Location) -> None:
         super().__init__(location, "shards")
         recorded = self.manifest["settings"]
-        self.settings = SubgraphSettings(
-            **{declared.name: recorded[declared.name] for declared in fields(SubgraphSettings)}
-        )
+        names = recorded.keys() & {declared.name for declared in fields(SubgraphSettings)}
+        self.settings = SubgraphSettings(**{name: recorded[name] for name in names})
         self.scale = Scale.from_json(self.manifest["scale"])
         self.shape = Shape(self.settings.labels, len(self.scale.levels), self.settings.inputs)
 

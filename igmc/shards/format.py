@@ -1,4 +1,4 @@
-"""A shard: one Parquet file with a row for each subgraph."""
+"""A shard: one Parquet file with a row for each pair."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,20 +10,17 @@ from igmc.subgraphs.graph import ITEM, USER
 THINNED_SIDES = {"new-user": USER, "new-item": ITEM}
 TRAINING_SPLITS = ("train", *THINNED_SIDES)
 
-SCHEMA = pa.schema(
-    [
-        pa.field(name, kind, nullable=False)
-        for name, kind in [
-            ("user", pa.string()),
-            ("item", pa.string()),
-            ("rating", pa.float64()),
-            ("num_users", pa.int32()),
-            ("num_items", pa.int32()),
-            ("num_edges", pa.int32()),
-            ("subgraph", pa.large_binary()),
-        ]
-    ]
-)
+
+def subgraph_column(draw: int) -> str:
+    """Each draw has a column of its own, so that an epoch reads only the one it needs."""
+    return f"subgraph_{draw + 1}" if draw else "subgraph"
+
+
+def shard_schema(draws: int) -> pa.Schema:
+    columns = {"user": pa.string(), "item": pa.string(), "rating": pa.float64()}
+    columns |= dict.fromkeys(("num_users", "num_items", "num_edges"), pa.int32())
+    columns |= dict.fromkeys(map(subgraph_column, range(draws)), pa.large_binary())
+    return pa.schema(pa.field(name, kind, nullable=False) for name, kind in columns.items())
 
 
 def encode_shard(table: pa.Table, rows_per_group: int) -> pa.Buffer:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from igmc.folders.files import Files
 from igmc.folders.writer import Entry, file_entry
 from igmc.ratings.arrays import from_numpy
-from igmc.shards.format import SCHEMA, THINNED_SIDES, encode_shard, open_shard
+from igmc.shards.format import THINNED_SIDES, encode_shard, open_shard, shard_schema
 from igmc.shards.plan import ShardTask
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import GraphArrays
@@ -38,12 +38,17 @@ class ShardMaker:
 
     def table(self, task: ShardTask, threads: int = 1) -> pa.Table:
         users, items, ratings = task.pairs
-        extractor = Extractor(self.graph, self.job.settings, THINNED_SIDES.get(task.split))
-        extracted = extractor.extract(users, items, threads)
+        draws = [
+            Extractor(self.graph, draw, THINNED_SIDES.get(task.split)).extract(
+                users, items, threads
+            )
+            for draw in self.job.settings.each_draw()
+        ]
         ids = self.job.user_ids.take(from_numpy(users)), self.job.item_ids.take(from_numpy(items))
-        sizes = extracted.num_users, extracted.num_items, extracted.num_edges
+        sizes = draws[0].num_users, draws[0].num_items, draws[0].num_edges
         numbers = [from_numpy(ratings), *map(from_numpy, sizes)]
-        return pa.Table.from_arrays([*ids, *numbers, extracted.subgraphs.to_arrow()], schema=SCHEMA)
+        packed = [draw.subgraphs.to_arrow() for draw in draws]
+        return pa.Table.from_arrays([*ids, *numbers, *packed], schema=shard_schema(len(draws)))
 
     def make(self, task: ShardTask) -> Entry:
         table = self.table(task)
@@ -64,16 +69,17 @@ def shard_entry(task: ShardTask, table: pa.Table, content: pa.Buffer) -> Entry:
     }
 
 
-def finished_entry(files: Files, task: ShardTask, listed: dict[str, Any]) -> Entry | None:
+def finished_entry(job: Job, task: ShardTask, listed: dict[str, Any]) -> Entry | None:
     """The entry of a shard that an earlier attempt left whole."""
-    if not files.exists(task.name):
+    if not job.files.exists(task.name):
         return None
-    content = files.read(task.name)
+    content = job.files.read(task.name)
     try:
         table = open_shard(pa.BufferReader(content)).read()
     except (OSError, pa.ArrowException):
         return None
-    if table.schema != SCHEMA or table["rating"] != pa.chunked_array([task.pairs[2]]):
+    schema = shard_schema(job.settings.draws)
+    if table.schema != schema or table["rating"] != pa.chunked_array([task.pairs[2]]):
         return None
     entry = shard_entry(task, table, content)
     return entry if listed.get(task.name, entry) == entry else None

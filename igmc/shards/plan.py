@@ -135,11 +135,12 @@ class Plan:
     def tasks(self, tag: str, bytes_per_subgraph: float) -> list[ShardTask]:
         most = int(np.clip(SHARD_BYTES / bytes_per_subgraph, 1, MAX_SHARD_ROWS))
         rows_per_group = max(1, most // GROUPS_PER_SHARD)
+        most_groups = max(1, GROUPS_PER_SHARD // self.settings.draws)
         tasks = []
         for split, rows in self.rows.items():
             # The guide's work on a user is shared by that user's pairs, so they stay in one shard.
             order = self._by_user(rows) if self.settings.guided else np.arange(len(rows))
-            groups = np.clip(len(rows) // (MIN_SHARDS * rows_per_group), 1, GROUPS_PER_SHARD)
+            groups = np.clip(len(rows) // (MIN_SHARDS * rows_per_group), 1, most_groups)
             size = min(most, int(groups) * rows_per_group)
             for number, start in enumerate(range(0, len(rows), size)):
                 shuffled = rows[np.sort(order[start : start + size])]

@@ -17,7 +17,7 @@ from igmc.errors import IgmcError
 from igmc.ratings.arrays import from_numpy, to_numpy
 from igmc.runtime import prefetch
 from igmc.shards.folder import RowGroup, ShardFolder
-from igmc.shards.format import open_shard
+from igmc.shards.format import open_shard, subgraph_column
 from igmc.subgraphs.packed import Subgraphs
 
 WINDOW_GROUPS = 16
@@ -52,13 +52,14 @@ class Epoch(NamedTuple):
     groups: Sequence[RowGroup]
     shuffle_key: Sequence[int] | None = None  # None keeps the stored order
     skipped_rows: int = 0
+    turn: int = 0  # which draw to read; the count wraps around
 
 
 def stream_batches(
     shards: ShardFolder, epochs: Iterable[Epoch], batch_size: int, *, ids: bool = False
 ) -> Iterator[Batch]:
     """Full batches, but for the last of each epoch. With `ids`, their tables have user and item."""
-    columns = ["rating", "subgraph", *(["user", "item"] if ids else [])]
+    columns = ["rating", *(["user", "item"] if ids else [])]
     pieces = (
         piece
         for epoch in epochs
@@ -89,7 +90,8 @@ def _aligned(windows: Iterator[pa.Table], batch_size: int) -> Iterator[list[Batc
 
 
 def _windows(shards: ShardFolder, epoch: Epoch, columns: list[str]) -> Iterator[pa.Table]:
-    groups, key, skipped = epoch
+    groups, key, skipped, turn = epoch
+    draw = subgraph_column(turn % shards.settings.draws)
     if key is not None:
         groups = [groups[at] for at in np.random.default_rng([*key, 0]).permutation(len(groups))]
     for first in range(0, len(groups), WINDOW_GROUPS):
@@ -99,7 +101,8 @@ def _windows(shards: ShardFolder, epoch: Epoch, columns: list[str]) -> Iterator[
             # An object store's latency is hidden by asking for the whole window at once.
             with ThreadPoolExecutor(len(chosen)) as pool:
                 each = map if shards.files.is_local else pool.map
-                window = pa.concat_tables(each(partial(_read, shards, columns), chosen))
+                window = pa.concat_tables(each(partial(_read, shards, [*columns, draw]), chosen))
+            window = window.rename_columns({draw: "subgraph"})
             if key is None:
                 yield window[skipped:]
             else:

@@ -33,7 +33,7 @@ def write_shards(
 
         tasks, pending = plan.tasks(folder.tag, packed_bytes), []
         for task in tasks:
-            if entry := finished_entry(files, task, (folder.earlier or {}).get("files", {})):
+            if entry := finished_entry(job, task, (folder.earlier or {}).get("files", {})):
                 folder.add(task.name, entry)
             else:
                 pending.append(task)
@@ -54,7 +54,7 @@ def write_shards(
 
 
 def _bytes_per_subgraph(plan: Plan, job: Job, threads: int) -> tuple[float, float]:
-    """In memory and on disk, from the first few training pairs, which are in random order."""
+    """One draw in memory, and all on disk, from the first few of the shuffled training pairs."""
     maker = ShardMaker(job)
     for size in SAMPLE_SIZES:
         sample = maker.table(plan.task("", "train", plan.rows["train"][:size], size), threads)
@@ -68,6 +68,6 @@ def _check_space(files: Files, needed: float) -> None:
     if files.is_local and needed > (free := shutil.disk_usage(files.root).free):
         raise IgmcError(
             f"the shards need about {needed / 1e6:,.1f} MB, and {files.show('')} has "
-            f"{free / 1e6:,.1f} MB free: make room, or lower --max-nodes-per-hop, --max-edges or "
-            "--max-train-pairs"
+            f"{free / 1e6:,.1f} MB free: make room, or lower --max-nodes-per-hop, --max-edges, "
+            "--draws or --max-train-pairs"
         )

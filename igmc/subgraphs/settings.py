@@ -1,12 +1,13 @@
 """What bounds a subgraph, and how its nodes are chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from igmc import _core
 from igmc.settings import Settings, setting
 
 MAX_COUNT = 2**31 - 1
+DRAW_STRIDE = 0x1E3779B97F4A7C15  # so that runs with neighbouring seeds share no draw
 PRESETS: dict[str, dict[str, Any]] = {
     "guided": {"max_nodes_per_hop": 16},
     "paper": {"max_nodes_per_hop": 200},
@@ -27,6 +28,11 @@ class SubgraphSettings(Settings):
     max_edges: int | None = setting(
         None, "Hard bound on a subgraph's edges.", within=(0, MAX_COUNT), metavar="K|none"
     )
+    draws: int = setting(
+        1,
+        "Random samples of each pair's nodes. Epochs take them in turn; predictions average them.",
+        within=(1, 100),
+    )
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**63 - 1))
 
     @classmethod
@@ -46,6 +52,10 @@ class SubgraphSettings(Settings):
     def inputs(self) -> int:
         """Numbers that each node carries beside its label."""
         return _core.GUIDED_INPUTS if self.guided else 0
+
+    def each_draw(self) -> list[Self]:
+        seeds = ((self.seed + draw * DRAW_STRIDE) % 2**63 for draw in range(self.draws))
+        return [replace(self, draws=1, seed=seed) for seed in seeds]
 
     def native(self, thinned_side: int | None = None) -> _core.ExtractOptions:
         bounds = self.hops, self.sample_ratio, self.max_nodes_per_hop, self.max_edges

@@ -89,7 +89,7 @@ class Trainer:
         first_epoch, position = divmod(first_step, self.steps_per_epoch)
         groups, skipped = self.shards.row_groups(*TRAINING_SPLITS), position * settings.batch_size
         epochs = (
-            Epoch(groups, (settings.seed, epoch), skipped if epoch == first_epoch else 0)
+            Epoch(groups, (settings.seed, epoch), skipped if epoch == first_epoch else 0, epoch)
             for epoch in range(first_epoch, settings.epochs)
         )
         ids = self.model.uses_content

@@ -30,12 +30,18 @@ def score_split(
     model: Ensemble, shards: ShardFolder, split: str, team: Team, threads: int
 ) -> dict[str, Any]:
     groups = shards.row_groups(split)[slice(*team.share(len(shards.row_groups(split))))]
-    sums = np.zeros((2, 3))
-    with progress(f"Scoring {split}", sum(group.rows for group in groups)) as bar:
-        for batch in stream_batches(shards, [Epoch(groups)], SCORING_BATCH, ids=model.uses_content):
-            raw = model.predict(batch.subgraphs, threads, batch.table())
-            sums += [error_sums(guess - batch.ratings) for guess in (model.scale.clip(raw), raw)]
-            bar.update(batch.size)
+    members = model.each_draw()
+    total = sum(group.rows for group in groups)
+    raw, ratings = np.zeros(total), np.empty(total)
+    with progress(f"Scoring {split}", total * len(members)) as bar:
+        for draw, member in enumerate(members):
+            epoch, start = Epoch(groups, turn=draw), 0
+            for batch in stream_batches(shards, [epoch], SCORING_BATCH, ids=model.uses_content):
+                rows = slice(start, start := start + batch.size)
+                raw[rows] += member.predict(batch.subgraphs, threads, batch.table()) / len(members)
+                ratings[rows] = batch.ratings
+                bar.update(batch.size)
+    sums = np.array([error_sums(guess - ratings) for guess in (model.scale.clip(raw), raw)])
     clipped, unclipped = map(summarise, team.total(torch.from_numpy(sums)).numpy())
     return clipped | {"rmse_unclipped": unclipped["rmse"]}
 

@@ -29,6 +29,7 @@ class BenchSettings(Settings):
 @dataclass(frozen=True)
 class BenchSubgraphSettings(SubgraphSettings):
     preset: str = setting("paper", "The recipe to time.", choices=("guided", "paper"))
+    draws: int = 1  # no flag, as the peers make one
 
 
 BENCH_GROUPS = BenchSettings, ReadSettings, BenchSubgraphSettings, DeviceSettings

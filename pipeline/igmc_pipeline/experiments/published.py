@@ -20,5 +20,11 @@ TEST_RMSE: dict[str, dict[str, float | None]] = {
 PAPER_OPTIONS: dict[str, dict[str, Any]] = {
     **{name: {"max_nodes_per_hop": None} for name in SMALL},
     "ml-100k": {"epochs": 80},
-    "ml-1m": {"max_nodes_per_hop": 100, "edge_dropout": 0, "lr_step": 20, "snapshot_every": 5},
+    "ml-1m": {
+        "max_nodes_per_hop": 100,
+        "draws": 8,  # the authors draw afresh for each epoch, and for each snapshot that they score
+        "edge_dropout": 0,
+        "lr_step": 20,
+        "snapshot_every": 5,
+    },
 }
