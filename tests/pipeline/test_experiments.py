@@ -161,3 +161,12 @@ def test_each_experiment_reports_and_resumes(data, tmp_path, monkeypatch, experi
     trained = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/**/*.json")}
     assert run("reproduce", *flags).stdout == (tmp_path / f"{experiment}.md").read_text()
     assert trained == {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/**/*.json")}
+
+
+def test_a_trial_blocks_no_other_run_and_fewer_draws_are_reported(data, tmp_path):
+    flags = "accuracy", "--data", data, "--out", tmp_path, "--dataset", "ml-1m", "--model", "paper"
+    run("reproduce", *flags, "--epochs", 1)
+    table = run_json("reproduce", *flags, "--epochs", 2)["table"]
+    # These ratings never reach the cap, so every draw is the same subgraph.
+    scores = [row["ml-1m"][0] for label, row in table.items() if label.startswith("igmc, paper")]
+    assert scores == pytest.approx([scores[0]] * 3)

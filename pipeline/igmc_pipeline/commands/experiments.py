@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from igmc.runtime import ThreadSettings
+from igmc.runtime import OutputSettings, ThreadSettings
 from igmc_pipeline.experiments import download as sources
 from igmc_pipeline.experiments.published import DATASETS
 from igmc_pipeline.options import Command, json_flag, settings_flags
@@ -49,17 +49,19 @@ def download(name: str, data: Path | None) -> None:
 @click.option("--seeds", type=click.IntRange(1), help="Runs of each model. [default: 1 to 5]")
 @click.option("--epochs", type=click.IntRange(1), help="Cut every run short, to try the command.")
 @click.option(
-    "--minutes", type=click.FloatRange(0), default=30, show_default=True, help="For each rival."
+    "--minutes",
+    type=click.FloatRange(0),
+    default=30,
+    show_default=True,
+    help="For each run of a rival.",
 )
-@settings_flags(ThreadSettings)
+@settings_flags(ThreadSettings, OutputSettings)
 @json_flag
-def reproduce(
-    experiment: str, data: Path | None, as_json: bool, threads: int | None = None, **options: Any
-) -> None:
+def reproduce(experiment: str, data: Path | None, as_json: bool, **options: Any) -> None:
     """Run an experiment, and write JSON, a Markdown table and plots. It resumes if interrupted."""
     from igmc_pipeline.experiments.lab import Lab
 
-    lab = Lab(data or sources.cache_folder(), threads=threads, **options)
+    lab = Lab(data or sources.cache_folder(), **options)
     module = import_module(f"igmc_pipeline.experiments.{EXPERIMENTS[experiment]}")
     markdown = getattr(module, experiment.replace("-", "_"))(lab)
     click.echo((lab.out / f"{experiment}.json").read_text() if as_json else markdown, nl=False)

@@ -1,6 +1,7 @@
 """GC-MC (van den Berg et al. 2017) and the paper's inductive IGC-MC, as one node-level model.
 
 They differ in their inputs alone: one-hot ids for GC-MC, and content or degrees for IGC-MC.
+In both, a node's own content or degree also bypasses the convolution.
 """
 
 import copy
@@ -24,9 +25,17 @@ from igmc.serving.transfer import group_like_the_paper
 from igmc_pipeline.experiments.datasets import Dataset
 
 RivalScore = dict[str, Any]
-MESSAGE_WIDTH, EMBEDDING, DECODER_BASES = 500, 75, 2
-DROPOUTS = 0.7, 0.3  # the published one, and a lighter one; validation chooses
+MESSAGE_WIDTH, CONTENT_WIDTH, EMBEDDING, DECODER_BASES = 500, 64, 75, 2
 MAX_STEPS, CHECK_EVERY, PATIENCE = 3500, 10, 150
+
+
+class Recipe(NamedTuple):
+    dropout: float
+    sender_power: float  # 0 averages a node's messages; 0.5 normalises them symmetrically
+
+
+# The two published ones, and a lighter dropout. Validation chooses.
+RECIPES = Recipe(0.7, 0), Recipe(0.7, 0.5), Recipe(0.3, 0)
 
 
 class Pairs(NamedTuple):
@@ -40,7 +49,9 @@ class Pairs(NamedTuple):
 class WholeGraph(NamedTuple):
     splits: dict[int, Pairs]
     adjacency: Tensor  # [nodes * relations] squared: a block for each relation, users first
+    degrees: Tensor  # [nodes, 1], at least 1
     features: Tensor | None  # None stands for one-hot ids
+    bypass: Tensor | None
 
     @classmethod
     def of(
@@ -54,8 +65,7 @@ class WholeGraph(NamedTuple):
         ).long()
         ends, kinds = torch.cat([ends, ends.flip(0)], dim=1), relations[parts == TRAIN].repeat(2)
         degrees = torch.bincount(ends[0], minlength=nodes).float()
-        weights = (degrees[ends[0]] * degrees[ends[1]]).rsqrt()
-        adjacency = _sparse(ends * count + kinds, weights, (nodes * count,) * 2)
+        adjacency = _sparse(ends * count + kinds, torch.ones(len(kinds)), (nodes * count,) * 2)
         splits, order = {}, np.lexsort((ratings.items, ratings.users))
         for part in (TRAIN, VALID, TEST):
             rows = order[parts[order] == part]
@@ -66,12 +76,13 @@ class WholeGraph(NamedTuple):
         if inputs == "degrees":
             buckets = nn.functional.one_hot(degrees.log1p().mul(2).long().clamp(max=15), 16)
             features = torch.cat([buckets * is_user, buckets * (1 - is_user)], dim=1)
-        elif inputs == "content":
+        elif content:
             sides = zip(content.values(), (ratings.user_ids, ratings.item_ids), strict=True)
             vectors = (Content.encode(read_features(table)).of(ids) for table, ids in sides)
             blocks = (_from_zero_to_one(torch.tensor(each)) for each in vectors)
             features = torch.cat([torch.block_diag(*blocks), is_user, 1 - is_user], 1).to_sparse()
-        return cls(splits, adjacency, features)
+        sent = None if inputs == "ids" else features
+        return cls(splits, adjacency, degrees.clamp(min=1)[:, None], sent, features)
 
 
 def _from_zero_to_one(columns: Tensor) -> Tensor:
@@ -100,37 +111,52 @@ class Convolve(torch.autograd.Function):
         return Convolve.layer(d_sums[0], ctx.adjacency), None
 
 
+def _glorot(rows: int, columns: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns)))
+
+
 class GraphAutoEncoder(nn.Module):
-    def __init__(self, inputs: int, relations: int, dropout: float) -> None:
+    def __init__(self, graph: WholeGraph, recipe: Recipe) -> None:
         super().__init__()
-        width = max(1, MESSAGE_WIDTH // relations)
-        self.dropout = dropout
-        self.weights = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, relations * width)))
-        self.dense = nn.Linear(relations * width, EMBEDDING, bias=False)
-        self.bases = nn.Parameter(
-            torch.stack(
-                [
-                    nn.init.orthogonal_(torch.empty(EMBEDDING, EMBEDDING))
-                    for _ in range(DECODER_BASES)
-                ]
-            )
+        self.recipe, self.relations = recipe, len(graph.adjacency) // len(graph.degrees)
+        inputs = len(graph.degrees) if graph.features is None else graph.features.shape[1]
+        width = self.relations * max(1, MESSAGE_WIDTH // self.relations)
+        self.weights = _glorot(inputs, width)
+        if graph.bypass is not None:
+            self.content_weights = _glorot(graph.bypass.shape[1], CONTENT_WIDTH)
+            width += CONTENT_WIDTH
+        self.dense = nn.ParameterList(_glorot(width, EMBEDDING) for _ in range(2))
+        self.bases = nn.ParameterList(
+            nn.init.orthogonal_(torch.empty(EMBEDDING, EMBEDDING)) for _ in range(DECODER_BASES)
         )
-        self.mix = nn.Linear(DECODER_BASES, relations, bias=False)
+        self.mix = _glorot(self.relations, DECODER_BASES)
 
     def forward(self, graph: WholeGraph, part: int) -> Tensor:
         """Logits, [rating levels, the pairs of a split]."""
         messages = self.weights if graph.features is None else graph.features @ self.weights
+        # Ordinal sharing: a level's weights add to those of the levels below it.
+        messages = messages.unflatten(1, (self.relations, -1)).cumsum(dim=1).flatten(1)
         # Dropping whole nodes keeps the model from reading a training rating off its own edge.
-        kept = nn.functional.dropout(torch.ones(len(messages), 1), self.dropout, self.training)
-        sums = Convolve.apply((messages * kept).view(len(graph.adjacency), -1), graph.adjacency)
-        hidden = nn.functional.dropout(sums.view_as(messages).relu(), self.dropout, self.training)
+        sent = messages * self._drop(graph.degrees**-self.recipe.sender_power)
+        sums = Convolve.apply(sent.view(len(graph.adjacency), -1), graph.adjacency)
+        hidden = sums.view_as(sent) * graph.degrees ** (self.recipe.sender_power - 1)
+        if graph.bypass is not None:
+            hidden = torch.cat([hidden, graph.bypass @ self.content_weights], dim=1)
         pattern = graph.splits[part].pattern
-        users, items = self.dense(hidden).split(list(pattern.shape))
+        sides = self._drop(hidden.relu_()).split(list(pattern.shape))
+        users, items = (side @ dense for side, dense in zip(sides, self.dense, strict=True))
         scores = [
             torch.sparse.sampled_addmm(pattern, users @ base, items.T).values()
             for base in self.bases
         ]
-        return self.mix.weight @ torch.stack(scores)
+        return self.mix @ torch.stack(scores)
+
+    def _drop(self, values: Tensor) -> Tensor:
+        """Several times faster on a CPU than torch's dropout."""
+        if not self.training:
+            return values
+        chance = self.recipe.dropout
+        return values * torch.rand_like(values).ge_(chance).div_(1 - chance)
 
     @torch.no_grad()
     def rmse(self, graph: WholeGraph, part: int, levels: Any) -> float:
@@ -147,15 +173,14 @@ def train_rival(
     steps: int | None,
     threads: int | None,
 ) -> RivalScore:
-    """Dropout and the stopping step are chosen on a twentieth of the training ratings."""
+    """The recipe and the stopping step are chosen on a twentieth of the training ratings."""
     torch.set_num_threads(threads or torch.get_num_threads())
     ratings, parts = split_ratings(dataset.train, SplitSettings(valid_fraction=0.05), dataset.test)
     scale = Scale.of(dataset.train.values)
     graph = WholeGraph.of(ratings, parts, scale, inputs, content)
-    seconds = 60 * minutes / len(DROPOUTS)
-    tries = (_train(graph, scale, dropout, seconds, steps or MAX_STEPS) for dropout in DROPOUTS)
+    tries = (_train(graph, scale, recipe, 60 * minutes, steps or MAX_STEPS) for recipe in RECIPES)
     valid, step, model = min(tries, key=lambda found: found[0])
-    score: RivalScore = {"valid": valid, "step": step, "dropout": model.dropout}
+    score: RivalScore = {"valid": valid, "step": step, **model.recipe._asdict()}
     score[dataset.name] = model.rmse(graph, TEST, scale.levels)
     for other in others:
         grouped, (shift, stretch) = group_like_the_paper(scale, other.train.values)
@@ -167,16 +192,12 @@ def train_rival(
 
 
 def _train(
-    graph: WholeGraph, scale: Scale, dropout: float, seconds: float, steps: int
+    graph: WholeGraph, scale: Scale, recipe: Recipe, seconds: float, steps: int
 ) -> tuple[float, int, GraphAutoEncoder]:
     torch.manual_seed(0)
-    count = len(scale.levels)
-    width = len(graph.adjacency) // count if graph.features is None else graph.features.shape[1]
-    model = GraphAutoEncoder(width, count, dropout)
-    average, optimiser = (
-        copy.deepcopy(model),
-        torch.optim.Adam(model.parameters(), 0.01, fused=True),
-    )
+    model = GraphAutoEncoder(graph, recipe)
+    average = copy.deepcopy(model)
+    optimiser = torch.optim.Adam(model.parameters(), 0.01, fused=True)
     best, deadline = (math.inf, 0, model), time.monotonic() + seconds
     for step in range(1, steps + 1):
         optimiser.zero_grad()

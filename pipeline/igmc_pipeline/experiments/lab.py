@@ -3,7 +3,7 @@
 import json
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from igmc.runtime import log
 from igmc.serving.plot import new_figure, save_figure
 from igmc.shards.plan import fingerprint
 from igmc_pipeline.experiments.datasets import Dataset, load_dataset
-from igmc_pipeline.experiments.gcmc import RivalScore, train_rival
+from igmc_pipeline.experiments.gcmc import RECIPES, RivalScore, train_rival
 from igmc_pipeline.experiments.published import PAPER_OPTIONS
 
 Cell = float | list[float] | None  # a list holds one RMSE for each seed
@@ -31,7 +31,8 @@ class Lab:
     seeds: int | None
     epochs: int | None
     minutes: float
-    threads: int | None
+    threads: int | None = None
+    overwrite: bool = False
     _loaded: dict[str, Dataset] = field(default_factory=dict)
 
     @property
@@ -52,7 +53,8 @@ class Lab:
         """Trains, resumes, or loads what an earlier experiment trained."""
         options = (PAPER_OPTIONS[dataset.name] if preset == "paper" else {}) | options
         options |= {"epochs": self.epochs} if self.epochs else {}
-        name = "-".join(filter(None, (dataset.name, preset, label, f"seed{seed}")))
+        cut = f"cut{self.epochs}" if self.epochs else ""  # a trial must not block the full run
+        name = "-".join(filter(None, (dataset.name, preset, label, cut, f"seed{seed}")))
         log.info(f"== {name}")
         return igmc.fit(
             dataset.train,
@@ -61,17 +63,22 @@ class Lab:
             preset=preset,
             seed=seed,
             threads=self.threads,
+            overwrite=self.overwrite,
             **options,
         )
+
+    def runs(
+        self, dataset: Dataset, preset: str, seeds: int, label: str = "", **options: Any
+    ) -> Iterator[igmc.Model]:
+        for seed in range(self.seeds or seeds):
+            yield self.fit(dataset, preset, seed, label, **options)
 
     def rmses(
         self, dataset: Dataset, preset: str, seeds: int, label: str = "", **options: Any
     ) -> list[float]:
         """The paper's tables do not clip predictions, so its preset's figures do not either."""
         key = "rmse_unclipped" if preset == "paper" else "rmse"
-        models = (
-            self.fit(dataset, preset, seed, label, **options) for seed in range(self.seeds or seeds)
-        )
+        models = self.runs(dataset, preset, seeds, label, **options)
         return [model.report["test"][key] for model in models]
 
     def rival(
@@ -83,6 +90,7 @@ class Lab:
     ) -> RivalScore:
         facts = [
             inputs,
+            RECIPES,
             self.minutes,
             self.epochs,
             *(_identity(each) for each in (dataset, *others)),

@@ -1,6 +1,7 @@
 """The experiments of Zhang and Chen. Each returns its report as Markdown."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,20 +9,29 @@ import numpy as np
 
 import igmc
 from igmc.ratings.split import TEST, SplitSettings, split_ratings
+from igmc.ratings.table import Ratings
 from igmc.serving.plot import new_figure, save_figure
-from igmc.training.metrics import score_baselines
+from igmc.training.metrics import error_sums, score_baselines, summarise
 from igmc_pipeline.experiments.datasets import Dataset, load_content
 from igmc_pipeline.experiments.lab import Lab, Table, mean_of
-from igmc_pipeline.experiments.published import DATASETS, SMALL, TEST_RMSE
+from igmc_pipeline.experiments.published import DATASETS, PAPER_OPTIONS, SMALL, TEST_RMSE
 
 SEEDS = {"flixster": 5, "douban": 3, "yahoo-music": 5, "ml-100k": 3, "ml-1m": 1}
 SHARES = 1, 0.2, 0.1, 0.05, 0.01, 0.001
+FEWER_DRAWS = {"4 draws, as in the paper": 4, "1 draw": 1}
 LEGEND = "Test RMSE: mean ± standard deviation (seeds). Rows not marked published were measured."
 
 
 def bias_rmse(dataset: Dataset) -> float:
     ratings, parts = split_ratings(dataset.train, SplitSettings(), dataset.test)
     return score_baselines(ratings.take(parts != TEST), ratings.take(parts == TEST))["bias"]["rmse"]
+
+
+def rmse_with_draws(model: igmc.Model, test: Ratings, draws: int) -> float:
+    ensemble = model.scorer.ensemble
+    ensemble = replace(ensemble, subgraphs=replace(ensemble.subgraphs, draws=draws))
+    raw = replace(model.scorer, ensemble=ensemble).unclipped(*model.evidence.locate_ratings(test))
+    return summarise(error_sums(raw - test.values))["rmse"]
 
 
 def accuracy(lab: Lab) -> str:
@@ -31,11 +41,18 @@ def accuracy(lab: Lab) -> str:
         name = dataset.name
         for preset in lab.presets:
             table[f"igmc, {preset}"][name] = lab.rmses(dataset, preset, SEEDS[name])
-        if "rivals" in lab.models:
-            table["GC-MC, ours, without content"][name] = lab.rival(dataset, "ids")[name]
-            if name != "ml-1m":
-                score = lab.rival(dataset, "content", partial(load_content, dataset))
-                table["IGC-MC, ours"][name] = score[name]
+        if "paper" in lab.models and "draws" in PAPER_OPTIONS[name]:
+            for label, draws in FEWER_DRAWS.items():
+                table[f"igmc, paper, scored on {label}"][name] = [
+                    rmse_with_draws(model, dataset.test, draws)
+                    for model in lab.runs(dataset, "paper", SEEDS[name])
+                ]
+        if "rivals" in lab.models and name == "ml-1m":  # published without content
+            table["GC-MC, ours"][name] = lab.rival(dataset, "ids")[name]
+        elif "rivals" in lab.models:
+            content = partial(load_content, dataset)
+            table["GC-MC, ours"][name] = lab.rival(dataset, "ids", content)[name]
+            table["IGC-MC, ours"][name] = lab.rival(dataset, "content", content)[name]
         table["bias baseline"][name] = bias_rmse(dataset)
     for model, figures in TEST_RMSE.items():
         table[f"{model}, published"] = {dataset.name: figures[dataset.name] for dataset in datasets}
