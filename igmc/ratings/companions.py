@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
-from igmc.ratings.cells import MISSING, texts_of
+from igmc.ratings.cells import MISSING, is_number, texts_of
 from igmc.ratings.duplicates import resolve_duplicates
 from igmc.ratings.ids import encode_ids
 from igmc.ratings.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, simplify
@@ -24,6 +24,9 @@ from igmc.ratings.sources.opening import open_sheet
 from igmc.ratings.sources.sheet import Sheet, bad_row
 from igmc.ratings.table import Ratings
 from igmc.ratings.values import parse_numbers
+
+# Besides the usual words: a dash, a query, and what a failed formula leaves.
+NO_FEATURE = MISSING | {"-", "–", "—", "?", "inf", "-inf", "#div/0!", "#num!", "#ref!", "#value!"}
 
 
 def read_pairs(
@@ -104,6 +107,18 @@ def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     return pa.Table.from_arrays([ids, *features], names)
 
 
+def warn_of_stray_text(features: pa.Table) -> None:
+    """Postcodes look like ages with a mistyped cell, so only the user can tell them apart."""
+    for name, column in zip(features.column_names[1:], features.columns[1:], strict=True):
+        cells = [] if pa.types.is_floating(column.type) else column.drop_null().to_pylist()
+        odd = [cell for cell in cells if not is_number(cell)] or [c for c in cells if "," in c]
+        if 0 < len(odd) < len(cells) / 2:
+            logging.getLogger("igmc").warning(
+                f"The feature {name} is read as categories, as {odd[0]!r} is not a plain number. "
+                "If it holds amounts, correct or empty that cell."
+            )
+
+
 def _check_positions(sheet: Sheet, roles: Roles, widest: int) -> None:
     if not len(roles) <= sheet.width <= widest:
         raise unclear(sheet, f"it has no header, and {sheet.width} columns", tuple(roles))
@@ -162,12 +177,19 @@ def _keyed_columns(
 def _feature(column: Column) -> Column:
     if pa.types.is_nested(column.type):  # lists of genres or tags, spelled as MovieLens does
         column = texts_of("|".join(map(str, cell or [])) for cell in column.to_pylist())
+    if (numbers := _numbers_or_none(column)) is not None:
+        return numbers
+    texts = _text_or_null(column, NO_FEATURE)
+    return _numbers_or_none(texts) or texts
+
+
+def _numbers_or_none(column: Column) -> Column | None:
     try:
         values = parse_numbers(column).values
     except IgmcError:
-        return _text_or_null(column, MISSING)
+        return None
     if np.isinf(values).any():
-        return _text_or_null(column, MISSING)
+        return None
     return _null_where(from_numpy(values), from_numpy(np.isnan(values)))
 
 

@@ -8,6 +8,7 @@ from igmc.errors import IgmcError
 from igmc.settings import Settings, setting
 
 LAYOUTS = ("long", "users-by-items", "items-by-users")
+TABLE_FLAGS = "skip_bad_rows", "encoding"  # those that also serve titles and features
 
 
 @dataclass(frozen=True)

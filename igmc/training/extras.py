@@ -8,7 +8,8 @@ import pyarrow as pa
 from igmc.errors import IgmcError
 from igmc.folders.files import checksum
 from igmc.nn.content import Content
-from igmc.ratings.companions import read_features, read_titles
+from igmc.ratings.companions import read_features, read_titles, warn_of_stray_text
+from igmc.ratings.settings import TABLE_FLAGS, ReadSettings
 from igmc.ratings.stored import encode_table
 from igmc.ratings.table import Ratings
 
@@ -24,11 +25,10 @@ class Extras:
         titles, *features = (
             options.pop(name, None) for name in ("items", "user_features", "item_features")
         )
-        users, items = (
-            Content.absent() if table is None else Content.encode(read_features(table))
-            for table in features
-        )
-        return cls(None if titles is None else encode_table(read_titles(titles)), (users, items))
+        reading = ReadSettings(**{name: options[name] for name in options.keys() & TABLE_FLAGS})
+        users, items = (_content(source, reading) for source in features)
+        titles = None if titles is None else encode_table(read_titles(titles, reading))
+        return cls(titles, (users, items))
 
     def fingerprints(self) -> dict[str, str | None]:
         return {
@@ -42,3 +42,11 @@ class Extras:
         for (name, ids), side in zip(sides, self.content, strict=True):
             if side.width and not side.knows_any(ids):
                 raise IgmcError(f"no id in the first column of --{name}-features is a rated {name}")
+
+
+def _content(source: Any, reading: ReadSettings) -> Content:
+    if source is None:
+        return Content.absent()
+    features = read_features(source, reading)
+    warn_of_stray_text(features)
+    return Content.encode(features)

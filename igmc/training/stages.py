@@ -8,6 +8,7 @@ from igmc.errors import IgmcError
 from igmc.extraction import PLAN_GROUPS, EngineSettings, make_plan
 from igmc.folders.writer import FolderWriter
 from igmc.locations import Location
+from igmc.ratings.settings import TABLE_FLAGS
 from igmc.runtime import DeviceSettings, OutputSettings, log
 from igmc.settings import sort_options
 from igmc.shards.folder import ShardFolder
@@ -21,7 +22,8 @@ from igmc.training.team import join_team, team_size
 
 def train_from_shards(shards: Location, out: Location, **options: Any) -> None:
     extras = Extras.take_from(options)
-    given = sort_options(options, *TRAIN_GROUPS)
+    rest = {name: value for name, value in options.items() if name not in TABLE_FLAGS}
+    given = sort_options(rest, *TRAIN_GROUPS)
     source = ShardFolder(shards)
     _train(source.manifest, source.rows(*TRAINING_SPLITS), lambda _: source, out, extras, *given)
 

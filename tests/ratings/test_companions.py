@@ -5,6 +5,7 @@ import pytest
 from igmc.errors import IgmcError
 from igmc.ratings.companions import read_features, read_history, read_pairs, read_titles
 from igmc.ratings.settings import ReadSettings
+from igmc.training.extras import Extras
 
 
 @pytest.fixture
@@ -89,6 +90,20 @@ def test_features(saved):
         "price": [1.5, None],
     }
     assert features.schema.types == [pa.string(), pa.float64(), pa.string(), pa.float64()]
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "-", "inf", "?"])
+def test_a_gap_in_a_feature_leaves_it_numeric(saved, cell):
+    features = read_features(saved(f"id,age\n1,30\n2,{cell}\n3,4.5\n"))
+    assert features["age"].to_pylist() == [30, None, 4.5]
+
+
+@pytest.mark.parametrize("cell", ["T8H1N", "1,200"])
+def test_numbers_that_are_read_as_categories_are_named(saved, caplog, cell):
+    path = saved(f"id;code;job\n1;30;cook\n2;{cell};7\n3;45;vet\n")
+    assert Extras.take_from({"user_features": path}).content[0].width == 6
+    [warning] = (record.message for record in caplog.records if record.levelname == "WARNING")
+    assert "code is read as categories" in warning and cell in warning
 
 
 def test_features_from_a_table_with_lists():

@@ -148,3 +148,12 @@ def test_features_explain_items_that_nobody_rated(tmp_path):
     assert np.abs(igmc.load(tmp_path).predict(0, range(100)) - stars[:100]).mean() < 0.4
     with pytest.raises(igmc.IgmcError, match="--user-features"):
         igmc.fit(table, user_features=pd.DataFrame({"user": ["x", "y"], "age": [20, 30]}))
+
+
+def test_titles_and_features_follow_the_reading_flags(ratings_file, shards, tmp_path):
+    path = tmp_path / "items.csv"
+    path.write_bytes("item,title\nitem1,Сталкер\n,nameless\nitem2,Зеркало\n".encode("cp1251"))
+    options = {"items": path, "item_features": path, "encoding": "cp1251", "skip_bad_rows": True}
+    for call, source in [(igmc.fit, ratings_file), (igmc.train, shards)]:
+        model = call(source, epochs=1, **options)
+        assert model.predict_table("user1", "item1")["title"].to_pylist() == ["Сталкер"]

@@ -6,6 +6,7 @@ import click
 
 from igmc import extraction
 from igmc.folders.reader import FolderReader
+from igmc.ratings.settings import TABLE_FLAGS, ReadSettings
 from igmc.training.settings import METRICS_FILE, TRAIN_GROUPS
 from igmc_pipeline.options import Command, Function, json_flag, settings_flags
 from igmc_pipeline.printing import metrics_summary, shard_summary, show
@@ -40,6 +41,7 @@ def extract(ratings: str, out: str, as_json: bool, **options: Any) -> None:
 @click.argument("shards")
 @model_flag
 @table_flags
+@settings_flags(ReadSettings, only=TABLE_FLAGS)
 @settings_flags(*TRAIN_GROUPS)
 @json_flag
 def train(shards: str, out: str, as_json: bool, **options: Any) -> None:
