@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from igmc_pipeline.experiments import gcmc
+from igmc_pipeline.experiments import gcmc, lab
 from igmc_pipeline.experiments.datasets import Dataset
 
 from igmc.ratings.generate import World, generate_ratings
@@ -56,5 +56,17 @@ def test_content_predicts_items_that_nobody_rated(inputs, tmp_path):
         "user_features": pa.table({"id": range(20), "age": random.random(20)}),
         "item_features": pa.table({"id": items, "kind": kinds}),
     }
-    score = gcmc.train_rival(dataset, inputs, content, (), minutes=1, steps=30, threads=None)
+    score = gcmc.train_rival(
+        dataset, inputs, content, (), gcmc.RECIPES[0], minutes=1, steps=30, threads=None
+    )
     assert score["made"] < 0.5  # the mean would miss by 2
+
+
+def test_validation_chooses_the_recipe_whatever_the_test_says(tmp_path, monkeypatch):
+    scores = iter([(2, 1), (1, 4), (3, 2), (4, 3)])
+    monkeypatch.setattr(
+        lab, "train_rival", lambda *_: dict(zip(("valid", "made"), next(scores), strict=True))
+    )
+    ratings = generate_ratings(World(20, 15, 150))
+    bench = lab.Lab(tmp_path, tmp_path, (), (), seeds=None, epochs=None, minutes=1)
+    assert bench.rival(Dataset("made", tmp_path, ratings, ratings), "ids")["made"] == 4

@@ -34,8 +34,8 @@ class Recipe(NamedTuple):
     sender_power: float  # 0 averages a node's messages; 0.5 normalises them symmetrically
 
 
-# The two published ones, and a lighter dropout. Validation chooses.
-RECIPES = Recipe(0.7, 0), Recipe(0.7, 0.5), Recipe(0.3, 0)
+# The dropouts and normalisations that GC-MC's authors used. Validation chooses.
+RECIPES = [Recipe(dropout, power) for dropout in (0.7, 0.3) for power in (0, 0.5)]
 
 
 class Pairs(NamedTuple):
@@ -169,18 +169,18 @@ def train_rival(
     inputs: str,
     content: Any,
     others: Sequence[Dataset],
+    recipe: Recipe,
     minutes: float,
     steps: int | None,
     threads: int | None,
 ) -> RivalScore:
-    """The recipe and the stopping step are chosen on a twentieth of the training ratings."""
+    """The stopping step is chosen on a twentieth of the training ratings."""
     torch.set_num_threads(threads or torch.get_num_threads())
     ratings, parts = split_ratings(dataset.train, SplitSettings(valid_fraction=0.05), dataset.test)
     scale = Scale.of(dataset.train.values)
     graph = WholeGraph.of(ratings, parts, scale, inputs, content)
-    tries = (_train(graph, scale, recipe, 60 * minutes, steps or MAX_STEPS) for recipe in RECIPES)
-    valid, step, model = min(tries, key=lambda found: found[0])
-    score: RivalScore = {"valid": valid, "step": step, **model.recipe._asdict()}
+    valid, step, model = _train(graph, scale, recipe, 60 * minutes, steps or MAX_STEPS)
+    score: RivalScore = {"valid": valid, "step": step, **recipe._asdict()}
     score[dataset.name] = model.rmse(graph, TEST, scale.levels)
     for other in others:
         grouped, (shift, stretch) = group_like_the_paper(scale, other.train.values)

@@ -5,6 +5,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -88,21 +89,18 @@ class Lab:
         content: Callable[[], Any] = dict,
         others: Sequence[Dataset] = (),
     ) -> RivalScore:
-        facts = [
-            inputs,
-            RECIPES,
-            self.minutes,
-            self.epochs,
-            *(_identity(each) for each in (dataset, *others)),
-        ]
-        path = self.out / "rivals" / f"{dataset.name}-{inputs}-{digest(facts)}.json"
-        if not path.exists():
-            log.info(f"== {path.stem}")
-            score = train_rival(
-                dataset, inputs, content(), others, self.minutes, self.epochs, self.threads
-            )
-            write_file(path, encode_json(score))
-        return json.loads(path.read_text())
+        """The run that is best on validation data. Each is stored as it ends."""
+        facts = [self.minutes, self.epochs, *map(_identity, (dataset, *others))]
+        scores, content = [], cache(content)
+        for recipe in RECIPES:
+            path = self.out / "rivals" / f"{dataset.name}-{inputs}-{digest([recipe, *facts])}.json"
+            if not path.exists():
+                log.info(f"== {dataset.name}, a rival on {inputs}, {recipe}")
+                limits = self.minutes, self.epochs, self.threads
+                score = train_rival(dataset, inputs, content(), others, recipe, *limits)
+                write_file(path, encode_json(score))
+            scores.append(json.loads(path.read_text()))
+        return min(scores, key=lambda score: score["valid"])
 
     def report(self, experiment: str, table: Table, note: str) -> str:
         """Writes the table as JSON and as Markdown, and returns the Markdown."""
