@@ -11,7 +11,7 @@ from igmc.ratings.scale import Scale
 from igmc.ratings.split import TEST, TRAIN, SplitSettings, split_ratings
 
 
-@pytest.mark.parametrize("recipe", gcmc.RECIPES[:2])
+@pytest.mark.parametrize("recipe", gcmc.RECIPES)
 def test_logits_and_gradients_match_a_loop_over_the_edges(recipe):
     ratings, parts = split_ratings(generate_ratings(World(20, 15, 150)), SplitSettings(), None)
     scale, users = Scale.of(ratings.values), len(ratings.user_ids)
@@ -28,7 +28,7 @@ def test_logits_and_gradients_match_a_loop_over_the_edges(recipe):
     ):
         for to, sender in (ends, ends[::-1]):
             norm = np.sqrt(degrees[to] * degrees[sender]) if recipe.sender_power else degrees[to]
-            sums[to, level] += weights[sender, : level + 1].sum(dim=0) / norm
+            sums[to, level] += weights[sender, level * recipe.plain : level + 1].sum(dim=0) / norm
     hidden = sums.flatten(1).relu()
     decoders = torch.einsum("rb,bij->rij", model.mix, torch.stack([*model.bases]))
     expected = torch.stack(
@@ -63,7 +63,7 @@ def test_content_predicts_items_that_nobody_rated(inputs, tmp_path):
 
 
 def test_validation_chooses_the_recipe_whatever_the_test_says(tmp_path, monkeypatch):
-    scores = iter([(2, 1), (1, 4), (3, 2), (4, 3)])
+    scores = iter([(2, 1), (1, 4), (3, 2), (4, 3), (5, 5)])
     monkeypatch.setattr(
         lab, "train_rival", lambda *_: dict(zip(("valid", "made"), next(scores), strict=True))
     )

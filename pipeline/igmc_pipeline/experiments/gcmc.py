@@ -1,7 +1,7 @@
 """GC-MC (van den Berg et al. 2017) and the paper's inductive IGC-MC, as one node-level model.
 
 They differ in their inputs alone: one-hot ids for GC-MC, and content or degrees for IGC-MC.
-In both, a node's own content or degree also bypasses the convolution.
+In both, a node's own content or degree may also bypass the convolution.
 """
 
 import copy
@@ -32,10 +32,12 @@ MAX_STEPS, CHECK_EVERY, PATIENCE = 3500, 10, 150
 class Recipe(NamedTuple):
     dropout: float
     sender_power: float  # 0 averages a node's messages; 0.5 normalises them symmetrically
+    plain: bool = False  # no ordinal sharing, and no bypass
 
 
 # The dropouts and normalisations that GC-MC's authors used. Validation chooses.
 RECIPES = [Recipe(dropout, power) for dropout in (0.7, 0.3) for power in (0, 0.5)]
+RECIPES.append(Recipe(0.3, 0.5, plain=True))  # suits IGC-MC on dense ratings
 
 
 class Pairs(NamedTuple):
@@ -122,7 +124,7 @@ class GraphAutoEncoder(nn.Module):
         inputs = len(graph.degrees) if graph.features is None else graph.features.shape[1]
         width = self.relations * max(1, MESSAGE_WIDTH // self.relations)
         self.weights = _glorot(inputs, width)
-        if graph.bypass is not None:
+        if graph.bypass is not None and not recipe.plain:
             self.content_weights = _glorot(graph.bypass.shape[1], CONTENT_WIDTH)
             width += CONTENT_WIDTH
         self.dense = nn.ParameterList(_glorot(width, EMBEDDING) for _ in range(2))
@@ -134,13 +136,13 @@ class GraphAutoEncoder(nn.Module):
     def forward(self, graph: WholeGraph, part: int) -> Tensor:
         """Logits, [rating levels, the pairs of a split]."""
         messages = self.weights if graph.features is None else graph.features @ self.weights
-        # Ordinal sharing: a level's weights add to those of the levels below it.
-        messages = messages.unflatten(1, (self.relations, -1)).cumsum(dim=1).flatten(1)
+        if not self.recipe.plain:  # ordinal sharing: a level's weights add to those below it
+            messages = messages.unflatten(1, (self.relations, -1)).cumsum(dim=1).flatten(1)
         # Dropping whole nodes keeps the model from reading a training rating off its own edge.
         sent = messages * self._drop(graph.degrees**-self.recipe.sender_power)
         sums = Convolve.apply(sent.view(len(graph.adjacency), -1), graph.adjacency)
         hidden = sums.view_as(sent) * graph.degrees ** (self.recipe.sender_power - 1)
-        if graph.bypass is not None:
+        if graph.bypass is not None and not self.recipe.plain:
             hidden = torch.cat([hidden, graph.bypass @ self.content_weights], dim=1)
         pattern = graph.splits[part].pattern
         sides = self._drop(hidden.relu_()).split(list(pattern.shape))
