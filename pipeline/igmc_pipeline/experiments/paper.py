@@ -42,10 +42,10 @@ def accuracy(lab: Lab) -> str:
         for preset in lab.presets:
             table[f"igmc, {preset}"][name] = lab.rmses(dataset, preset, SEEDS[name])
         if "paper" in lab.models and "draws" in PAPER_OPTIONS[name]:
+            models = list(lab.runs(dataset, "paper", SEEDS[name]))
             for label, draws in FEWER_DRAWS.items():
                 table[f"igmc, paper, scored on {label}"][name] = [
-                    rmse_with_draws(model, dataset.test, draws)
-                    for model in lab.runs(dataset, "paper", SEEDS[name])
+                    rmse_with_draws(model, dataset.test, draws) for model in models
                 ]
         if "rivals" in lab.models and name == "ml-1m":  # published without content
             table["GC-MC, ours"][name] = lab.rival(dataset, "ids")[name]
