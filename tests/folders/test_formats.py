@@ -14,6 +14,8 @@ import igmc
 from igmc.folders.reader import FORMAT_VERSIONS
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
+FROZEN = Path(__file__).parent / "frozen"
+FROZEN_PREDICTIONS = pd.read_csv(FROZEN / "predictions.csv", index_col=["user", "item"])
 
 
 def test_the_current_versions_have_fixtures():
@@ -40,3 +42,15 @@ def test_stored_shards_open_whole_and_train(fixture):
         found = zip(batch.user, batch.item, batch.y.tolist(), strict=True)
         assert sorted(found) == sorted(zip(rows["user"], rows["item"], rows["rating"], strict=True))
     assert igmc.train(fixture / "shards", epochs=1).report["test"]["pairs"] == 12
+
+
+@pytest.mark.parametrize("column", FROZEN_PREDICTIONS.columns)
+def test_a_model_of_the_first_release_predicts_what_it_did(column):
+    name, _, added = column.partition("+")
+    model = igmc.load(FROZEN / name)
+    model = model.with_ratings(FROZEN / "added.csv") if added else model
+    pairs = FROZEN_PREDICTIONS[column].reset_index()
+    changes = (model.predict(pairs["user"], pairs["item"]) - pairs[column]).abs()
+    spread = pd.read_parquet(FROZEN / name / "ratings.parquet")["rating"].std()
+    kinds = [pairs[side].str.rstrip("0123456789") for side in ("user", "item")]
+    assert changes.groupby(kinds).mean().max() < 0.01 * spread  # hubs and cold pairs too
