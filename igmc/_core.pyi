@@ -1,10 +1,10 @@
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Arrays: TypeAlias = tuple[Array, ...]
-Shape: TypeAlias = tuple[int, int, int]  # labels, relations, inputs per node
+type Array = NDArray[Any]
+type Arrays = tuple[Array, ...]
+type Shape = tuple[int, int, int]  # labels, relations, inputs per node
 
 BASES: int
 DENSE_WINDOW: int

@@ -10,7 +10,7 @@ from igmc.folders.writer import run_of
 from igmc.locations import Location
 from igmc.nn.ensemble import PRETRAINED, Ensemble
 from igmc.nn.network import choose_device
-from igmc.ratings.settings import ReadSettings
+from igmc.reading.settings import ReadSettings
 from igmc.runtime import DeviceSettings
 from igmc.serving.model import Model
 from igmc.serving.scoring import Scorer

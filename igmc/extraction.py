@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from igmc.locations import Location
-from igmc.ratings.read import read_ratings
-from igmc.ratings.settings import ReadSettings
 from igmc.ratings.split import SplitSettings
+from igmc.reading.read import read_ratings
+from igmc.reading.settings import ReadSettings
 from igmc.runtime import OutputSettings, ThreadSettings
 from igmc.settings import Settings, setting, sort_options
 from igmc.shards.folder import ShardFolder

@@ -6,14 +6,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from igmc.settings import Settings, setting
 
 log = logging.getLogger("igmc")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)

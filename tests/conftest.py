@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 import igmc
 from igmc import _core
 from igmc.ratings.generate import World, generate_ratings
-from igmc.ratings.write import write_table
+from igmc.reading.write import write_table
 
 # On a busy machine, torch's spinning threads would slow the PyG oracle tenfold.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")

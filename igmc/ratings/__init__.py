@@ -1,1 +1,1 @@
-"""Ratings from people's files and tables: read, ids, scale, split."""
+"""The domain alone: ratings, their ids, scale and split, and the bias baseline."""

@@ -1,4 +1,4 @@
-"""Ids are text: 7, "7" and a spreadsheet's 7.0 are one id, and 007 is another."""
+"""Columns of text ids, and their dense codes."""
 
 from typing import Any, NamedTuple
 
@@ -7,9 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from igmc.errors import IgmcError
-from igmc.ratings.arrays import Column, distinct, from_numpy, plain, to_numpy, trimmed_text
-from igmc.ratings.cells import column_of, texts_of
+from igmc.ratings.arrays import distinct, from_numpy, to_numpy
 
 
 class Ids(NamedTuple):
@@ -22,7 +20,7 @@ class Ids(NamedTuple):
         empty = to_numpy(pc.binary_length(self.names)) == 0
         return empty[self.codes] if empty.any() else np.zeros(len(self.codes), bool)
 
-    def take(self, rows: NDArray[Any]) -> "Ids":
+    def take(self, rows: NDArray[Any]) -> Ids:
         """These rows, with only their ids, again in order of first appearance."""
         used, codes = distinct(from_numpy(self.codes[rows]))
         return Ids(self.names.take(used), codes)
@@ -31,39 +29,7 @@ class Ids(NamedTuple):
         return self.names.take(from_numpy(self.codes))
 
 
-def encode_ids(column: Column) -> Ids:
-    # Spelling is settled once for each distinct value, not once for each row.
-    try:
-        spellings, codes = distinct(plain(column))
-        names, merged = distinct(_canonical(spellings))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        raise IgmcError(f"ids must be text or numbers, not {column.type}") from None
-    return Ids(names, codes if len(names) == len(spellings) else merged[codes])
-
-
-def as_ids(values: Any) -> pa.StringArray:
-    """A list, NumPy array, Series or Arrow array of ids, spelled as the reader spells them."""
-    if isinstance(values, str | bytes) or not np.iterable(values) or getattr(values, "ndim", 1) > 1:
-        raise IgmcError(f"ids must come as a flat list or array, not as {type(values).__name__}")
-    ids = encode_ids(column_of(values))
-    if (empty := ids.empty_rows()).any():
-        raise IgmcError(f"the id at position {empty.argmax()} is empty")
-    return ids.texts()
-
-
 def extend_ids(known: pa.StringArray, more: pa.StringArray) -> Ids:
     """`known` followed by the new ids of `more`, and where each of `more` is in that."""
     names, codes = distinct(pa.concat_arrays([known, more]))
     return Ids(names, codes[len(known) :])
-
-
-def _canonical(spellings: pa.Array) -> pa.StringArray:
-    if pa.types.is_floating(spellings.type):
-        numbers = to_numpy(spellings)
-        if (rounded := np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)).any():
-            raise IgmcError(
-                f"the id {numbers[rounded.argmax()]} is a floating-point number too large to be "
-                "exact, so different ids may have merged: store ids as text or integers"
-            )
-        spellings = texts_of(numbers)
-    return pc.replace_substring_regex(trimmed_text(spellings), r"^(0|-?[1-9][0-9]*)\.0+$", r"\1")

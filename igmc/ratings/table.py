@@ -21,6 +21,7 @@ class Ratings:
     values: NDArray[np.float64]
     times: NDArray[np.float64] | None = None  # only their order matters
     reading: dict[str, Any] = field(default_factory=dict)  # how the source was understood
+    feedback: str = "ratings"  # or "events", whose values are counts or weights
 
     def __len__(self) -> int:
         return len(self.values)

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from igmc.errors import IgmcError
 from igmc.locations import Location
 from igmc.ratings.arrays import from_numpy, from_texts
-from igmc.ratings.companions import read_history, read_titles
-from igmc.ratings.ids import as_ids
-from igmc.ratings.read import read_ratings
-from igmc.ratings.settings import ReadSettings
+from igmc.reading.companions import read_history, read_titles
+from igmc.reading.ids import as_ids
+from igmc.reading.read import read_ratings
+from igmc.reading.settings import ReadSettings
 from igmc.runtime import log, progress
 from igmc.serving import evaluate, explain, recommend, store
 from igmc.serving.evidence import BASES, Evidence

@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
 
 # Runs tasks with so many threads, and yields each with its manifest entry as it ends.
-Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry], None, None]]
+Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry]]]
 
 
 class ShardMaker:
@@ -76,7 +76,7 @@ def finished_entry(job: Job, task: ShardTask, listed: dict[str, Any]) -> Entry |
     content = job.files.read(task.name)
     try:
         table = open_shard(pa.BufferReader(content)).read()
-    except (OSError, pa.ArrowException):
+    except OSError, pa.ArrowException:
         return None
     schema = shard_schema(job.settings.draws)
     if table.schema != schema or table["rating"] != pa.chunked_array([task.pairs[2]]):
@@ -87,7 +87,7 @@ def finished_entry(job: Job, task: ShardTask, listed: dict[str, Any]) -> Entry |
 
 def run_locally(
     job: Job, tasks: list[ShardTask], threads: int
-) -> Generator[tuple[ShardTask, Entry], None, None]:
+) -> Generator[tuple[ShardTask, Entry]]:
     maker = ShardMaker(job)
     pool = ThreadPoolExecutor(threads)
     try:

@@ -29,7 +29,7 @@ def _make(wrapped_job: list[Any], task: ShardTask) -> Entry:
 
 def run_on_ray(
     job: Job, tasks: list[ShardTask], threads: int
-) -> Generator[tuple[ShardTask, Entry], None, None]:
+) -> Generator[tuple[ShardTask, Entry]]:
     """Uses the cluster that the program joined or that RAY_ADDRESS names, or starts a local one."""
     running: dict[Any, ShardTask] = {}
     try:

@@ -8,10 +8,10 @@ import pyarrow as pa
 from igmc.errors import IgmcError
 from igmc.folders.files import checksum
 from igmc.nn.content import Content
-from igmc.ratings.companions import read_features, read_titles, warn_of_stray_text
-from igmc.ratings.settings import TABLE_FLAGS, ReadSettings
 from igmc.ratings.stored import encode_table
 from igmc.ratings.table import Ratings
+from igmc.reading.companions import read_features, read_titles, warn_of_stray_text
+from igmc.reading.settings import TABLE_FLAGS, ReadSettings
 
 
 @dataclass(frozen=True)

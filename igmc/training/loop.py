@@ -51,7 +51,7 @@ class Trainer:
     def trained(self) -> Ensemble:
         return replace(self.model, networks=self.state.snapshots)
 
-    def run(self) -> Generator[int, None, None]:
+    def run(self) -> Generator[int]:
         """Takes the remaining steps, and after each yields how many pairs it held."""
         state, settings, team = self.state, self.settings, self.team
         network, forward = state.network, team.wrap(state.network)

@@ -8,7 +8,7 @@ from igmc.errors import IgmcError
 from igmc.extraction import PLAN_GROUPS, EngineSettings, make_plan
 from igmc.folders.writer import FolderWriter
 from igmc.locations import Location
-from igmc.ratings.settings import TABLE_FLAGS
+from igmc.reading.settings import TABLE_FLAGS
 from igmc.runtime import DeviceSettings, OutputSettings, log
 from igmc.settings import sort_options
 from igmc.shards.folder import ShardFolder

@@ -35,7 +35,9 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     lines = [list(header), *([cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
+        "  ".join(
+            [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=True)]
+        ).rstrip()
         for line in lines
     )
 

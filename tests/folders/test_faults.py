@@ -14,7 +14,7 @@ from running import BIN, contents, run, start, wait_for
 import igmc
 from igmc.folders.files import Files
 from igmc.ratings.generate import World, generate_ratings
-from igmc.ratings.write import write_table
+from igmc.reading.write import write_table
 
 
 @pytest.fixture(scope="module")

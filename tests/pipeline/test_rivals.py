@@ -6,9 +6,9 @@ from igmc_pipeline.experiments import gcmc, lab
 from igmc_pipeline.experiments.datasets import Dataset
 
 from igmc.ratings.generate import World, generate_ratings
-from igmc.ratings.read import read_ratings
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import TEST, TRAIN, SplitSettings, split_ratings
+from igmc.reading.read import read_ratings
 
 
 @pytest.mark.parametrize("recipe", gcmc.RECIPES)

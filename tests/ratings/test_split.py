@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.ratings.read import read_ratings
 from igmc.ratings.split import SPLITS, SplitSettings, split_ratings
+from igmc.reading.read import read_ratings
 
 
 def small(users, items):

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from igmc.ratings.generate import World, generate_ratings
-from igmc.ratings.read import read_ratings
 from igmc.ratings.scale import Scale
-from igmc.ratings.settings import ReadSettings
 from igmc.ratings.table import Ratings
+from igmc.reading.read import read_ratings
+from igmc.reading.settings import ReadSettings
 from igmc.runtime import DeviceSettings
 from igmc.settings import Settings, setting, sort_options
 from igmc.subgraphs.extractor import Ids

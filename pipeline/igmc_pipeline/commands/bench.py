@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from igmc.ratings.write import check_destination, write_table
+from igmc.reading.write import check_destination, write_table
 from igmc.training.settings import TrainSettings
 from igmc_pipeline.bench.timing import machine
 from igmc_pipeline.bench.workload import BENCH_GROUPS, Workload, power_law_world

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 import igmc
 from igmc.errors import IgmcError
-from igmc.ratings.companions import read_pairs
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.write import check_destination, write_table
+from igmc.reading.companions import read_pairs
+from igmc.reading.settings import ReadSettings
+from igmc.reading.write import check_destination, write_table
 from igmc.runtime import DeviceSettings, OutputSettings
 from igmc.settings import sort_options
 from igmc_pipeline.options import Command, Function, json_flag, settings_flags
@@ -43,7 +43,7 @@ def model_flags(function: Function) -> Function:
 
 def open_model(
     model: str, add: str | None, ratings: str | None, items: str | None, **options: Any
-) -> tuple["Model", dict[str, Any]]:
+) -> tuple[Model, dict[str, Any]]:
     """The model, and the flags for reading the command's other files."""
     reading, _ = sort_options(options, ReadSettings, DeviceSettings)
     if model != "pretrained":

@@ -6,7 +6,7 @@ import click
 
 from igmc import extraction
 from igmc.folders.reader import FolderReader
-from igmc.ratings.settings import TABLE_FLAGS, ReadSettings
+from igmc.reading.settings import TABLE_FLAGS, ReadSettings
 from igmc.training.settings import METRICS_FILE, TRAIN_GROUPS
 from igmc_pipeline.options import Command, Function, json_flag, settings_flags
 from igmc_pipeline.printing import metrics_summary, shard_summary, show

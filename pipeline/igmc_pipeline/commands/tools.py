@@ -9,9 +9,9 @@ import click
 import igmc
 from igmc.folders.files import Files
 from igmc.folders.reader import MANIFEST, RUN, FolderReader, read_manifest
-from igmc.ratings.read import describe, read_ratings
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.write import write_table
+from igmc.reading.read import describe, read_ratings
+from igmc.reading.settings import ReadSettings
+from igmc.reading.write import write_table
 from igmc.runtime import OutputSettings, ThreadSettings
 from igmc.shards.folder import ShardFolder
 from igmc.training.settings import METRICS_FILE

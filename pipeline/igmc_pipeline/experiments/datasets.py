@@ -8,10 +8,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from igmc.errors import IgmcError, missing_extra
-from igmc.ratings.companions import read_features
-from igmc.ratings.read import read_ratings
 from igmc.ratings.split import TEST, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
+from igmc.reading.companions import read_features
+from igmc.reading.read import read_ratings
 from igmc_pipeline.experiments.download import MAT_FILE
 
 PLAIN_FORMS = ("train.csv", "test.csv"), ("train.parquet", "test.parquet"), ("u1.base", "u1.test")

@@ -17,10 +17,10 @@ from torch import Tensor, nn
 from torch_geometric.nn import SimpleConv
 
 from igmc.nn.content import Content
-from igmc.ratings.companions import read_features
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import TEST, TRAIN, VALID, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
+from igmc.reading.companions import read_features
 from igmc.serving.transfer import group_like_the_paper
 from igmc_pipeline.experiments.datasets import Dataset
 
@@ -58,7 +58,7 @@ class WholeGraph(NamedTuple):
     @classmethod
     def of(
         cls, ratings: Ratings, parts: Any, scale: Scale, inputs: str, content: Any
-    ) -> "WholeGraph":
+    ) -> WholeGraph:
         users, count = len(ratings.user_ids), len(scale.levels)
         nodes = users + len(ratings.item_ids)
         relations = torch.tensor(scale.relations(ratings.values), dtype=torch.long)

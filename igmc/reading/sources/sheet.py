@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_texts
-from igmc.ratings.header import Row
+from igmc.reading.header import Row
 
 SAMPLE_ROWS = 200
 

@@ -4,9 +4,9 @@ import pytest
 from real_data import real_file
 
 from igmc.errors import IgmcError
-from igmc.ratings.companions import read_features, read_titles
-from igmc.ratings.read import describe, read_ratings
-from igmc.ratings.settings import ReadSettings
+from igmc.reading.companions import read_features, read_titles
+from igmc.reading.read import describe, read_ratings
+from igmc.reading.settings import ReadSettings
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import from_numpy, to_numpy
-from igmc.ratings.names import ITEM, USER
-from igmc.ratings.rows import Rows
+from igmc.reading.names import ITEM, USER
+from igmc.reading.rows import Rows
 
 
 def resolve_duplicates(rows: Rows, policy: str) -> int:

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.ratings.write import FORMATS, write_table
+from igmc.reading.write import FORMATS, write_table
 
 IDS = ["=1+1", "@a", "+1", "-x", "-5", "007", 'é,"\t\n']
 TABLE = pa.table({"item": IDS, "score": pa.array([-3.7] * 6 + [None], pa.float32())})

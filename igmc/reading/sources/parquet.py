@@ -9,10 +9,10 @@ from pyarrow import fs, parquet  # read_table and pyarrow.dataset would import p
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_texts, plain
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.file import File
-from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet, no_rows
-from igmc.ratings.sources.tables import TableSheet
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.file import File
+from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, no_rows
+from igmc.reading.sources.tables import TableSheet
 
 
 def open_parquet(file: File, settings: ReadSettings) -> Sheet:

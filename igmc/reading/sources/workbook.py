@@ -4,12 +4,12 @@ import io
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
-from igmc.ratings.cells import text_of
-from igmc.ratings.header import Row, filled_width, find_top
-from igmc.ratings.names import role_of
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.file import File
-from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet, gather, no_rows
+from igmc.reading.cells import text_of
+from igmc.reading.header import Row, filled_width, find_top
+from igmc.reading.names import role_of
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.file import File
+from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, gather, no_rows
 
 
 class Worksheet(Sheet):

@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
-from igmc.ratings.cells import MISSING, is_number, texts_of
-from igmc.ratings.duplicates import resolve_duplicates
-from igmc.ratings.ids import encode_ids
-from igmc.ratings.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, simplify
-from igmc.ratings.report import log_left_out
-from igmc.ratings.roles import Roles, given_roles, named_roles, rating_roles, unclear
-from igmc.ratings.rows import Rows, read_rows
-from igmc.ratings.settings import DEFAULTS, ReadSettings
-from igmc.ratings.sources.opening import open_sheet
-from igmc.ratings.sources.sheet import Sheet, bad_row
 from igmc.ratings.table import Ratings
-from igmc.ratings.values import parse_numbers
+from igmc.reading.cells import MISSING, is_number, texts_of
+from igmc.reading.duplicates import resolve_duplicates
+from igmc.reading.ids import encode_ids
+from igmc.reading.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, simplify
+from igmc.reading.report import log_left_out
+from igmc.reading.roles import Roles, given_roles, named_roles, rating_roles, unclear
+from igmc.reading.rows import Rows, read_rows
+from igmc.reading.settings import DEFAULTS, ReadSettings
+from igmc.reading.sources.opening import open_sheet
+from igmc.reading.sources.sheet import Sheet, bad_row
+from igmc.reading.values import parse_numbers
 
 # Besides the usual words: a dash, a query, and what a failed formula leaves.
 NO_FEATURE = MISSING | {"-", "–", "—", "?", "inf", "-inf", "#div/0!", "#num!", "#ref!", "#value!"}

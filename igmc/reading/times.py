@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, from_numpy, is_text, plain, to_numpy, trimmed_text
-from igmc.ratings.cells import is_number, number_in
-from igmc.ratings.values import cast_numbers
+from igmc.reading.cells import is_number, number_in
+from igmc.reading.values import cast_numbers
 
 # Read after each run of date punctuation has become one space.
 _DATES = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %m %y", "%m %d %y", "%d %m %Y", "%m %d %Y")

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from igmc.ratings.cells import is_missing, is_number
-from igmc.ratings.names import role_of, simplify
-from igmc.ratings.settings import ReadSettings
+from igmc.reading.cells import is_missing, is_number
+from igmc.reading.names import role_of, simplify
+from igmc.reading.settings import ReadSettings
 
 Row = list[str]
 

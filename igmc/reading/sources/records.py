@@ -11,10 +11,10 @@ import pyarrow.json
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
-from igmc.ratings.cells import text_of
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.file import File
-from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather
+from igmc.reading.cells import text_of
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.file import File
+from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, plain, to_numpy, trimmed_text
-from igmc.ratings.cells import is_missing, number_in
+from igmc.reading.cells import is_missing, number_in
 
 UNREADABLE = np.inf  # text and infinities are refused alike
 _BLOCK = 1 << 16
@@ -32,7 +32,7 @@ def parse_numbers(column: Column, unrated: float | str | None = None) -> Numbers
     try:
         spellings, codes = distinct(column)
         cells = trimmed_text(spellings).to_pylist()
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise IgmcError(f"ratings must be numbers, not {column.type}") from None
     _refuse_thousands(cells)
     values = np.array([_value_of(cell) for cell in cells], np.float64)
@@ -51,7 +51,7 @@ def cast_numbers(column: Column) -> NDArray[np.float64] | None:
         for start in range(0, len(column), _BLOCK):
             block = column[start : start + _BLOCK].cast(pa.float64(), safe=False)
             numbers[start : start + _BLOCK] = to_numpy(block)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return None
     return numbers
 

@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.ratings.companions import read_features, read_history, read_pairs, read_titles
-from igmc.ratings.settings import ReadSettings
+from igmc.reading.companions import read_features, read_history, read_pairs, read_titles
+from igmc.reading.settings import ReadSettings
 from igmc.training.extras import Extras
 
 

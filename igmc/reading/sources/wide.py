@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, from_texts, plain, to_numpy, trimmed_text
-from igmc.ratings.cells import is_number
-from igmc.ratings.sources.sheet import Sheet
+from igmc.reading.cells import is_number
+from igmc.reading.sources.sheet import Sheet
 
 
 class MeltedSheet(Sheet):

@@ -7,15 +7,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
-from igmc.ratings.duplicates import resolve_duplicates
-from igmc.ratings.names import ITEM, RATING, TIME, USER
-from igmc.ratings.report import describe, log_reading
-from igmc.ratings.roles import rating_roles, unclear
-from igmc.ratings.rows import Rows, read_rows
-from igmc.ratings.settings import DEFAULTS, ReadSettings
-from igmc.ratings.sources.opening import open_sheet
-from igmc.ratings.suspects import unrated_mark
 from igmc.ratings.table import Ratings
+from igmc.reading.duplicates import resolve_duplicates
+from igmc.reading.names import ITEM, RATING, TIME, USER
+from igmc.reading.report import describe, log_reading
+from igmc.reading.roles import rating_roles, unclear
+from igmc.reading.rows import Rows, read_rows
+from igmc.reading.settings import DEFAULTS, ReadSettings
+from igmc.reading.sources.opening import open_sheet
+from igmc.reading.suspects import unrated_mark
 
 __all__ = ["describe", "read_ratings"]
 

@@ -19,8 +19,8 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from igmc.ratings.read import describe, read_ratings
-from igmc.ratings.settings import ReadSettings
+from igmc.reading.read import describe, read_ratings
+from igmc.reading.settings import ReadSettings
 
 ROWS = [
     ("zoé", "20", 3.5, 1_600_000_300),
@@ -281,7 +281,7 @@ def test_reading_imports_nothing_heavy(tmp_path):
     pq.write_table(pa.table(COLUMNS), tmp_path / "r.parquet")
     script = """
 import sys
-from igmc.ratings.read import read_ratings
+from igmc.reading.read import read_ratings
 print([len(read_ratings(path)) for path in sys.argv[1:]])
 print({"pandas", "polars", "scipy", "torch"} & sys.modules.keys())"""
     command = [sys.executable, "-c", script, *tmp_path.iterdir()]

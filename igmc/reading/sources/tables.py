@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, plain
-from igmc.ratings.cells import column_of, is_number, text_of
-from igmc.ratings.names import ITEM, USER, role_of
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet
+from igmc.reading.cells import column_of, is_number, text_of
+from igmc.reading.names import ITEM, USER, role_of
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet
 
 _is_automatic = re.compile(r"(f|_c|column_?|V)?\d+").fullmatch
 

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, to_numpy
-from igmc.ratings.cells import text_of
-from igmc.ratings.ids import Ids, encode_ids
-from igmc.ratings.names import ITEM, RATING, TIME, USER
-from igmc.ratings.roles import Roles
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.sheet import Sheet, bad_row, no_rows
-from igmc.ratings.times import parse_times
-from igmc.ratings.values import parse_numbers
+from igmc.ratings.ids import Ids
+from igmc.reading.cells import text_of
+from igmc.reading.ids import encode_ids
+from igmc.reading.names import ITEM, RATING, TIME, USER
+from igmc.reading.roles import Roles
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.sheet import Sheet, bad_row, no_rows
+from igmc.reading.times import parse_times
+from igmc.reading.values import parse_numbers
 
 
 @dataclass

@@ -17,11 +17,11 @@ import pyarrow.csv
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
-from igmc.ratings.cells import NUMBER, is_number
-from igmc.ratings.header import Row, filled_width, find_top
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.file import File
-from igmc.ratings.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather, no_rows
+from igmc.reading.cells import NUMBER, is_number
+from igmc.reading.header import Row, filled_width, find_top
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.file import File
+from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather, no_rows
 
 _SEPARATORS = ",\t;| "
 

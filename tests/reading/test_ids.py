@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.ratings.ids import as_ids
+from igmc.reading.ids import as_ids
 
 
 def test_spellings():

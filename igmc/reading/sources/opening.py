@@ -10,15 +10,15 @@ from pyarrow import fs
 
 from igmc.errors import IgmcError
 from igmc.locations import shown
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources.file import File
-from igmc.ratings.sources.parquet import open_parquet
-from igmc.ratings.sources.records import JsonSheet
-from igmc.ratings.sources.sheet import Sheet
-from igmc.ratings.sources.tables import open_table
-from igmc.ratings.sources.text import TextSheet
-from igmc.ratings.sources.wide import MeltedSheet
-from igmc.ratings.sources.workbook import open_workbook
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.file import File
+from igmc.reading.sources.parquet import open_parquet
+from igmc.reading.sources.records import JsonSheet
+from igmc.reading.sources.sheet import Sheet
+from igmc.reading.sources.tables import open_table
+from igmc.reading.sources.text import TextSheet
+from igmc.reading.sources.wide import MeltedSheet
+from igmc.reading.sources.workbook import open_workbook
 
 _OPENERS = {
     **dict.fromkeys((".parquet", ".pq"), open_parquet),

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from igmc.errors import IgmcError
-from igmc.ratings.cells import is_missing, is_number
-from igmc.ratings.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, role_of, simplify
-from igmc.ratings.sources.sheet import Sheet
-from igmc.ratings.times import looks_like_time
+from igmc.reading.cells import is_missing, is_number
+from igmc.reading.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, role_of, simplify
+from igmc.reading.sources.sheet import Sheet
+from igmc.reading.times import looks_like_time
 
 Roles = dict[str, int]  # role → position of its column
 RATING_ROLES = (USER, ITEM, RATING, TIME)

@@ -49,7 +49,7 @@ def texts_of(values: Iterable[Any]) -> pa.StringArray:
 
 def column_of(values: Any) -> Column:
     """Any sequence as an Arrow column. Python objects, whose types may be mixed, become text."""
-    if isinstance(values, Column):
+    if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and values.dtype.isnative:
         return from_numpy(values)
@@ -58,6 +58,6 @@ def column_of(values: Any) -> Column:
     if hasattr(values, "iloc") and values.dtype != object:  # pandas
         try:
             return pa.array(values)
-        except (pa.ArrowException, TypeError):  # sparse, or categories of mixed types
+        except pa.ArrowException, TypeError:  # sparse, or categories of mixed types
             pass
     return texts_of(values)

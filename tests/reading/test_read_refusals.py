@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from igmc.errors import IgmcError
-from igmc.ratings.read import read_ratings
-from igmc.ratings.settings import ReadSettings
-from igmc.ratings.sources import file
+from igmc.reading.read import read_ratings
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources import file
 
 START = "My ratings\n\nuser,item,rating\n1,1,5\n\n1,2,3\n"  # the next line is line 7
 

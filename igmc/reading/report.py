@@ -3,8 +3,8 @@
 import logging
 from typing import Any
 
-from igmc.ratings.suspects import doubt_about_ids
 from igmc.ratings.table import Ratings
+from igmc.reading.suspects import doubt_about_ids
 
 _log = logging.getLogger("igmc")
 _LEFT_OUT = {

@@ -1,0 +1,78 @@
+#include "extract/extract.hpp"
+
+#include <optional>
+
+#include "bindings/arrays.hpp"
+#include "guide/guide.hpp"
+
+namespace igmc {
+namespace {
+
+py::tuple extract(const HeldGraph& held, const ExtractOptions& options, const Array<int32_t>& users,
+                  const Array<int32_t>& items, size_t threads) {
+  std::optional<Extraction> extraction;
+  {
+    py::gil_scoped_release release;
+    extraction.emplace(held.graph, options,
+                       BySide<Span<const uint32_t>>{view_ids(users), view_ids(items)}, threads);
+  }
+  const size_t count = users.size();
+  Array<int64_t> offsets(count + 1);
+  Array<int32_t> sizes({size_t{3}, count});
+  const auto offset = span(offsets);
+  const auto size = span(sizes);
+  offset[0] = 0;
+  for (size_t pair = 0; pair < count; ++pair) {
+    const Header& header = extraction->header(pair);
+    offset[pair + 1] = offset[pair] + header.bytes();
+    size[pair] = header.users;
+    size[count + pair] = header.items;
+    size[2 * count + pair] = header.edges;
+  }
+  Array<uint8_t> bytes(offset[count]);
+  {
+    py::gil_scoped_release release;
+    extraction->copy_to(span(bytes).data, offset.data);
+  }
+  return py::make_tuple(bytes, offsets, sizes);
+}
+
+py::tuple unpack(const Array<uint8_t>& bytes, const Array<int64_t>& offsets,
+                 const ShapeTuple& shape, double dropout, const Array<uint64_t>& seeds) {
+  JoinedBatch joined = [&] {
+    py::gil_scoped_release release;
+    return JoinedBatch({view(bytes), view(offsets)}, to_shape(shape), {dropout, view(seeds)});
+  }();
+  return py::make_tuple(to_array(std::move(joined.first_nodes)),
+                        to_array(std::move(joined.first_edges)), to_array(std::move(joined.labels)),
+                        to_array(std::move(joined.inputs)), to_array(std::move(joined.ends)),
+                        to_array(std::move(joined.relations)));
+}
+
+}  // namespace
+
+void bind_extraction(py::module_& module) {
+  module.attr("GUIDED_INPUTS") = kGuidedInputs;
+  module.attr("ESTIMATE_INPUT") = kEstimateInput;
+  module.attr("MAX_HOPS") = kMaxHops;
+  py::class_<ExtractOptions>(module, "ExtractOptions")
+      .def(py::init([](uint32_t hops, double sample_ratio,
+                       std::optional<uint32_t> max_nodes_per_hop, std::optional<uint32_t> max_edges,
+                       bool guided, uint64_t seed, std::optional<int> thinned_side) {
+             const Bounds bounds{hops, sample_ratio, max_nodes_per_hop.value_or(UINT32_MAX),
+                                 max_edges.value_or(UINT32_MAX)};
+             return ExtractOptions{bounds, guided, seed, thinned_side.value_or(-1)};
+           }),
+           "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "guided"_a, "seed"_a,
+           "thinned_side"_a);
+  module.def("extract", extract, "graph"_a, "options"_a, "users"_a, "items"_a, "threads"_a);
+  module.def(
+      "subgraph_nodes",
+      [](const HeldGraph& held, const ExtractOptions& options, uint32_t user, uint32_t item) {
+        return subgraph_nodes(held.graph, options, {user, item});
+      },
+      "graph"_a, "options"_a, "user"_a, "item"_a);
+  module.def("unpack", unpack, "bytes"_a, "offsets"_a, "shape"_a, "dropout"_a, "seeds"_a);
+}
+
+}  // namespace igmc

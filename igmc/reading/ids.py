@@ -1,0 +1,44 @@
+"""Ids are text: 7, "7" and a spreadsheet's 7.0 are one id, and 007 is another."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from igmc.errors import IgmcError
+from igmc.ratings.arrays import Column, distinct, plain, to_numpy, trimmed_text
+from igmc.ratings.ids import Ids
+from igmc.reading.cells import column_of, texts_of
+
+
+def encode_ids(column: Column) -> Ids:
+    # Spelling is settled once for each distinct value, not once for each row.
+    try:
+        spellings, codes = distinct(plain(column))
+        names, merged = distinct(_canonical(spellings))
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
+        raise IgmcError(f"ids must be text or numbers, not {column.type}") from None
+    return Ids(names, codes if len(names) == len(spellings) else merged[codes])
+
+
+def as_ids(values: Any) -> pa.StringArray:
+    """A list, NumPy array, Series or Arrow array of ids, spelled as the reader spells them."""
+    if isinstance(values, str | bytes) or not np.iterable(values) or getattr(values, "ndim", 1) > 1:
+        raise IgmcError(f"ids must come as a flat list or array, not as {type(values).__name__}")
+    ids = encode_ids(column_of(values))
+    if (empty := ids.empty_rows()).any():
+        raise IgmcError(f"the id at position {empty.argmax()} is empty")
+    return ids.texts()
+
+
+def _canonical(spellings: pa.Array) -> pa.StringArray:
+    if pa.types.is_floating(spellings.type):
+        numbers = to_numpy(spellings)
+        if (rounded := np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)).any():
+            raise IgmcError(
+                f"the id {numbers[rounded.argmax()]} is a floating-point number too large to be "
+                "exact, so different ids may have merged: store ids as text or integers"
+            )
+        spellings = texts_of(numbers)
+    return pc.replace_substring_regex(trimmed_text(spellings), r"^(0|-?[1-9][0-9]*)\.0+$", r"\1")
