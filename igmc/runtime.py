@@ -52,7 +52,7 @@ def progress(description: str, total: int, unit: str = "pairs", done: int = 0) -
     )
 
 
-def prefetch(items: Iterable[T]) -> Iterator[T]:
+def prefetch[T](items: Iterable[T]) -> Iterator[T]:
     """The same items, each made on another thread while the one before it is in use."""
     source = iter(items)
     with ThreadPoolExecutor(1) as maker:
