@@ -3,6 +3,10 @@
 import os
 import re
 import secrets
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -30,8 +34,8 @@ def tagged(digest: str) -> str:
 class Files:
     def __init__(self, location: Location) -> None:
         self.location = os.fspath(location)
-        self.is_local = not is_uri(location)
         self.filesystem, self.root = locate(location)
+        self.is_local = isinstance(self.filesystem, fs.LocalFileSystem)
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -60,21 +64,36 @@ class Files:
         with self.open(name) as file:
             return file.read_buffer()
 
-    def write(self, name: str, content: Any) -> None:
-        """An object appears whole by itself. On disk that takes a rename."""
-        draft = f"{name}.{tagged(secrets.token_hex(8))}.partial" if self.is_local else name
+    @contextmanager
+    def writing(self, name: str) -> Iterator[pa.NativeFile]:
+        """A stream that becomes the file when the block ends. If the block fails, nothing does."""
         try:
-            if self.is_local:
-                os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
-            with self.filesystem.open_output_stream(self.path(draft), compression=None) as file:
-                file.write(content)
-            if draft != name:
-                self.move(draft, name)
+            with self._draft(name) as draft:
+                with pa.OSFile(draft, "wb") as stream:
+                    yield stream
+                if self.is_local:
+                    self.move(draft.removeprefix(self.path("")), name)
+                else:
+                    fs.copy_files(draft, self.path(name), fs.LocalFileSystem(), self.filesystem)
         except OSError as error:
-            if draft != name:
-                self.delete(draft)
             cause = os.strerror(error.errno) if error.errno else error
             raise IgmcError(f"could not write {self.show(name)}: {cause}") from error
+
+    @contextmanager
+    def _draft(self, name: str) -> Iterator[str]:
+        """Always on disk: Arrow cannot abandon an upload, and would publish half an object."""
+        with ExitStack() as cleanup:
+            if self.is_local:
+                os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
+                draft = self.path(f"{name}.{tagged(secrets.token_hex(8))}.partial")
+                cleanup.callback(Path(draft).unlink, missing_ok=True)
+            else:
+                draft = os.path.join(cleanup.enter_context(TemporaryDirectory()), "draft")
+            yield draft
+
+    def write(self, name: str, content: Any) -> None:
+        with self.writing(name) as stream:
+            stream.write(content)
 
     def flush(self, name: str) -> None:
         """Waits until a file, or a folder's list of names, would survive a power cut."""
@@ -86,7 +105,11 @@ class Files:
                 os.close(descriptor)
 
     def move(self, name: str, new_name: str) -> None:
-        self.filesystem.move(self.path(name), self.path(new_name))
+        if self.is_local:
+            self.filesystem.move(self.path(name), self.path(new_name))
+        else:  # a store renames by copying, which S3 refuses above 5 GiB
+            self.write(new_name, self.read(name))
+            self.delete(name)
 
     def delete(self, name: str) -> None:
         if self.exists(name):
@@ -97,9 +120,15 @@ class Files:
             self.filesystem.delete_dir(self.path(name))
 
 
-def write_file(location: Location, content: Any) -> None:
+def writing(location: Location) -> AbstractContextManager[pa.NativeFile]:
+    """A stream to a file that the user named. The file appears whole, or not at all."""
     path, mark, options = (
         os.fspath(location).partition("?") if is_uri(location) else (location, "", "")
     )
     folder, name = os.path.split(path)
-    Files(f"{folder or '.'}{mark}{options}").write(name, content)
+    return Files(f"{folder or '.'}{mark}{options}").writing(name)
+
+
+def write_file(location: Location, content: Any) -> None:
+    with writing(location) as stream:
+        stream.write(content)

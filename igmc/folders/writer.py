@@ -43,13 +43,19 @@ def run_of(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def differences(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """A run need not record an input that it lacks, or a setting at its default."""
+    if old.get("format_version") != new["format_version"]:
+        return "another version of igmc"
     inputs, settings = old.get("inputs", {}), old.get("settings", {})
-    found = [f"other {name}" for name, now in new["inputs"].items() if inputs.get(name) != now]
-    found += [
-        f"{flag(name)} {settings.get(name)} (now {now})".replace("None", "none")
-        for name, now in new["settings"].items()
-        if settings.get(name) != now
+    found = [
+        f"other {name}"
+        for name in new["inputs"] | inputs
+        if inputs.get(name) != new["inputs"].get(name)
     ]
+    for name in new["settings"] | settings:
+        was, now = (side.get(name, "at its default") for side in (settings, new["settings"]))
+        if was != now:
+            found.append(f"{flag(name)} {was} (now {now})".replace("None", "none"))
     return ", ".join(found) or "another version of igmc"
 
 
@@ -58,7 +64,8 @@ class FolderWriter:
 
     def __init__(self, location: Location, run: dict[str, Any], overwrite: bool) -> None:
         self.files = Files(location)
-        self.run = run
+        # A loaded model keeps the fingerprint of its run, but is saved in today's format.
+        self.run: dict[str, Any] = run | {"format_version": FORMAT_VERSIONS[run["kind"]]}
         self.tag = tagged(run["fingerprint"])
         self.is_finished = False
         self.earlier: dict[str, Any] | None = None  # the manifest of a result that is there now
@@ -114,8 +121,9 @@ class FolderWriter:
             self.earlier = manifest
             self._settle(manifest)
             self.is_finished = is_same and self._is_whole()
-        if started != self.run:
-            self.files.write(RUN, encode_json(self.run))
+        claim = run_of(owner) if self.is_finished else self.run
+        if started != claim:
+            self.files.write(RUN, encode_json(claim))
         if self.is_finished:
             self._sweep(set(manifest["files"] if manifest else ()))
         else:
