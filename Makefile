@@ -1,12 +1,27 @@
-PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-INSTALLED := $(VENV)/.installed
 NATIVE := $(wildcard csrc/*.?pp csrc/*/*.?pp)
+
+# The Python that .python-version names, or else any that is new enough. Each is also tried from
+# outside this folder, since pyenv runs none here if it lacks the named one.
+PROBE := import sys; sys.version_info >= (3, 14) or exit(1); print(sys._base_executable)
+ifndef PYTHON
+PYTHON := $(shell for python in python$$(cat .python-version) python3 python3.15; do \
+	for folder in . /; do (cd $$folder && $$python -c '$(PROBE)' 2> /dev/null) && exit; done; done)
+endif
+
+# .venv is made again if it holds another Python. An environment that VENV names is never cleared.
+version = $(shell $(1) -c 'import sys; print(sys.version_info[:2])' 2> /dev/null)
+ifeq ($(VENV),.venv)
+CLEAR := --clear
+ifneq ($(call version,$(BIN)/python),$(call version,$(or $(PYTHON),$(BIN)/python)))
+.PHONY: $(VENV)/pyvenv.cfg
+endif
+endif
 
 .PHONY: demo test lint sanitize packages format clean
 
-demo: $(INSTALLED)
+demo: $(VENV)/.installed
 	$(BIN)/igmc demo
 
 test: $(VENV)/.installed-dev
@@ -39,14 +54,15 @@ packages: $(VENV)/.installed-dev
 clean:
 	rm -rf build dist *.egg-info igmc/*.so $(VENV)/.installed*
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/pyvenv.cfg:
+	$(or $(PYTHON),$(error igmc needs Python 3.14 or later: name one with PYTHON=)) -m venv $(CLEAR) $(VENV)
 
-# The development environment pins torch. pyproject.toml keeps a range.
-$(INSTALLED): pyproject.toml setup.py CMakeLists.txt $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install --quiet torch==2.13.0 --editable .
+SOURCES := $(VENV)/pyvenv.cfg pyproject.toml setup.py CMakeLists.txt $(NATIVE)
+
+$(VENV)/.installed: $(SOURCES)
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-dev: pyproject.toml setup.py CMakeLists.txt $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[dev]"
-	touch $(INSTALLED) $@
+$(VENV)/.installed-dev: $(SOURCES)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $(VENV)/.installed $@

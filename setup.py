@@ -20,7 +20,7 @@ class CMakeBuild(build_ext):
         }
         flags = [f"-D{name}={value}" for name, value in definitions.items()]
         self.spawn(["cmake", "-S", str(Path(__file__).parent), "-B", self.build_temp, *flags])
-        self.spawn(["cmake", "--build", self.build_temp, "--parallel", str(os.cpu_count() or 1)])
+        self.spawn(["cmake", "--build", self.build_temp, "--parallel", str(os.process_cpu_count())])
 
 
 setup(
