@@ -73,8 +73,9 @@ def _append_test(ratings: Ratings, test: Ratings) -> Ratings:
     user_ids, test_users = extend_ids(ratings.user_ids, test.user_ids)
     item_ids, test_items = extend_ids(ratings.item_ids, test.item_ids)
     times = None
-    if ratings.times is not None and test.times is not None:
-        times = np.append(ratings.times, test.times)
+    if ratings.times is not None:
+        unknown = np.full(len(test), np.nan)
+        times = np.append(ratings.times, unknown if test.times is None else test.times)
     joined = replace(
         ratings,
         user_ids=user_ids,

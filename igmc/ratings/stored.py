@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from igmc.ratings.arrays import from_numpy, from_texts, to_numpy
 from igmc.ratings.split import SPLITS
-from igmc.ratings.table import Ratings
+from igmc.ratings.table import VALUE_COLUMNS, Ratings
 
 RATINGS_FILE, TITLES_FILE = "ratings.parquet", "titles.parquet"
 
@@ -24,29 +24,41 @@ def decode_table(content: pa.Buffer) -> pa.Table:
 
 
 def encode_ratings(
-    ratings: Ratings, parts: NDArray[np.int8] | None = None, names: tuple[str, ...] = SPLITS
+    ratings: Ratings,
+    parts: NDArray[np.int8] | None = None,
+    marks: dict[str, NDArray[np.bool_]] | None = None,
 ) -> pa.Buffer:
     # An id without a row here, such as one from a test file, must not be written.
     table = ratings.without_unused_ids().to_arrow()
     if parts is not None:
-        split = pa.DictionaryArray.from_arrays(from_numpy(parts), from_texts(names))
+        split = pa.DictionaryArray.from_arrays(from_numpy(parts), from_texts(SPLITS))
         table = table.append_column("split", split)
+    for name, column in (marks or {}).items():
+        table = table.append_column(name, from_numpy(column))
     return encode_table(table)
 
 
 def decode_ratings(
     content: pa.Buffer, names: tuple[str, ...] = SPLITS
 ) -> tuple[Ratings, NDArray[np.int8]]:
-    """The ratings, and each one's place in `names`."""
-    file = pq.ParquetFile(pa.BufferReader(content))
-    labels = [name for name in file.schema.names if name != "rating"]
+    """The ratings, and the place in `names` of each one's split."""
+    stored = pq.ParquetFile(pa.BufferReader(content)).schema.names
+    labels = [name for name in stored if name in ("user", "item", "split")]
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=labels)
     user, item = (file.read([name])[name].combine_chunks() for name in ("user", "item"))
-    values = to_numpy(file.read(["rating"])["rating"])
+    [feedback] = (kind for kind, name in VALUE_COLUMNS.items() if name in stored)
+    values = to_numpy(file.read([VALUE_COLUMNS[feedback]]).column(0))
+    times = to_numpy(file.read(["time"]).column(0)) if "time" in stored else None
     parts = np.zeros(len(values), np.int8)
-    if "split" in labels:
+    if "split" in stored:
         split = file.read(["split"])["split"].combine_chunks()
         places = [names.index(name) for name in split.dictionary.to_pylist()]
         parts = np.array(places, np.int8)[to_numpy(split.indices)]
     codes = to_numpy(user.indices), to_numpy(item.indices)
-    return Ratings(user.dictionary, item.dictionary, *codes, values), parts
+    ratings = Ratings(user.dictionary, item.dictionary, *codes, values, times, feedback=feedback)
+    return ratings, parts
+
+
+def decode_marks(content: pa.Buffer, name: str) -> NDArray[np.bool_] | None:
+    file = pq.ParquetFile(pa.BufferReader(content))
+    return to_numpy(file.read([name]).column(0)) if name in file.schema.names else None

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from igmc.ratings.arrays import from_numpy
 
+VALUE_COLUMNS = {"ratings": "rating", "events": "count"}  # by the kind of feedback
+
 
 @dataclass(frozen=True)
 class Ratings:
@@ -19,7 +21,7 @@ class Ratings:
     users: NDArray[np.int32]
     items: NDArray[np.int32]
     values: NDArray[np.float64]
-    times: NDArray[np.float64] | None = None  # only their order matters
+    times: NDArray[np.float64] | None = None  # in any unit; NaN where one is unknown
     reading: dict[str, Any] = field(default_factory=dict)  # how the source was understood
     feedback: str = "ratings"  # or "events", whose values are counts or weights
 
@@ -42,12 +44,12 @@ class Ratings:
         return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
 
     def to_arrow(self) -> pa.Table:
-        """Columns user, item and rating, with the ids dictionary-encoded."""
+        """Columns user, item, rating (or count) and perhaps time, with the ids dictionary-encoded."""
         users = pa.DictionaryArray.from_arrays(from_numpy(self.users), self.user_ids)
         items = pa.DictionaryArray.from_arrays(from_numpy(self.items), self.item_ids)
-        return pa.Table.from_arrays(
-            [users, items, from_numpy(self.values)], ["user", "item", "rating"]
-        )
+        names = ["user", "item", VALUE_COLUMNS[self.feedback]]
+        table = pa.Table.from_arrays([users, items, from_numpy(self.values)], names)
+        return table if self.times is None else table.append_column("time", from_numpy(self.times))
 
 
 def _used(

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from igmc.evidence.unknown import note_unknown
 from igmc.errors import IgmcError
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.table import Ratings
 from igmc.runtime import progress
-from igmc.serving.evidence import BASES, Evidence
+from igmc.evidence.evidence import BASES, Evidence
 from igmc.serving.recommend import Predict, best_unrated, rank
 from igmc.serving.scoring import Scorer
 from igmc.subgraphs.extractor import Ids
@@ -27,15 +28,17 @@ def evaluate(scorer: Scorer, seen: Evidence, test: Ratings, top: int | None) -> 
     """With `top`, also the quality of lists of that length."""
     seen, users, items = seen.locate_ratings(test)
     for side, nodes in enumerate((users, items)):
-        seen.note_unknown(side, nodes)
-    evidence, held_out = seen.without(users, items), Ratings(*seen.ids, users, items, test.values)
-    if not len(evidence.ratings):
+        note_unknown(seen, side, nodes)
+    evidence = seen.without(users, items)
+    remaining = evidence.ratings()
+    held_out = Ratings(remaining.user_ids, remaining.item_ids, users, items, test.values)
+    if not len(remaining):
         raise IgmcError("taking the test pairs out leaves no ratings to predict them from")
-    bias = BiasModel.fit(evidence.ratings)
+    bias = BiasModel.fit(remaining)
     misses = {"model": scorer.predict(evidence, users, items) - test.values}
     misses |= baseline_misses(bias, held_out)
     report = _compare(misses, users)
-    report["taken_out"] = int(seen.degrees[USER].sum()) - len(evidence.ratings)
+    report["taken_out"] = int(seen.degrees(USER).sum()) - len(remaining)
     basis = evidence.basis(users, items)
     report["groups"] = {
         name: _compare({of: missed[rows] for of, missed in misses.items()}, users[rows])
@@ -101,7 +104,8 @@ def _rank_quality(
                 bar.update(len(items))
         return {"ndcg": ndcg / len(users), "recall": recall / len(users)}
 
-    popular = ((user, best_unrated(evidence, user, evidence.degrees[ITEM], top)) for user in users)
+    popularity = evidence.degrees(ITEM)
+    popular = ((user, best_unrated(evidence, user, popularity, top)) for user in users.tolist())
     found = {
         name: measure(
             name, ((some.users, some.items) for some in rank(evidence, users, top, predict))

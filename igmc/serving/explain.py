@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from igmc.locations import Location
-from igmc.ratings.arrays import from_numpy, from_texts
+from igmc.ratings.arrays import from_numpy, from_texts, to_numpy
 from igmc.ratings.table import Ratings
-from igmc.serving.evidence import BASES, Evidence
+from igmc.evidence.evidence import BASES, Evidence
 from igmc.serving.plot import Picture, save_pictures
 from igmc.serving.scoring import Scorer
-from igmc.serving.titles import Titles
+from igmc.evidence.titles import Titles
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import ITEM, USER
 
@@ -46,16 +47,12 @@ class Explanation:
 
 def subgraph_of(extractor: Extractor, evidence: Evidence, user: int, item: int) -> Ratings:
     """The exact ratings in a pair's subgraph, with the targets as user 0 and item 0."""
-    nodes, ratings = extractor.nodes(user, item), evidence.ratings
-    places = [np.full(len(ids), -1, np.int32) for ids in evidence.ids]
-    for side in (USER, ITEM):
-        places[side][nodes[side]] = np.arange(len(nodes[side]))
-    ratings = ratings.take(np.flatnonzero((places[USER] >= 0)[ratings.users]))
-    user_ids, item_ids = (evidence.ids[side].take(from_numpy(nodes[side])) for side in (USER, ITEM))
-    local = Ratings(
-        user_ids, item_ids, places[USER][ratings.users], places[ITEM][ratings.items], ratings.values
-    )
-    return local.take((local.items >= 0) & (local.users + local.items > 0))
+    nodes = extractor.nodes(user, item)
+    _, rated, values, _ = evidence.rated_by(nodes[USER])
+    users = np.arange(len(nodes[USER]), dtype=np.int32).repeat(evidence.degrees(USER, nodes[USER]))
+    items = to_numpy(pc.index_in(from_numpy(rated), from_numpy(nodes[ITEM])), null=-1)
+    ids = evidence.ids[USER].take(nodes[USER]), evidence.ids[ITEM].take(nodes[ITEM])
+    return Ratings(*ids, users, items, values).take((items >= 0) & (users + items > 0))
 
 
 def picture_of(
@@ -78,9 +75,9 @@ def explain(
     for member in members:
         for side, key, effect in _effects(replace(scorer, ensemble=member), evidence, user, item):
             totals[side][key] += effect / len(members)
-    item_id = evidence.ids[ITEM][item].as_py()
+    item_id = evidence.ids[ITEM].name(item)
     return Explanation(
-        user=evidence.ids[USER][user].as_py(),
+        user=evidence.ids[USER].name(user),
         item=item_id,
         title=titles.get(item_id),
         prediction=float(prediction),

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from igmc.evidence.unknown import note_unknown
 from igmc.errors import IgmcError
 from igmc.locations import Location
 from igmc.ratings.arrays import from_numpy, from_texts
@@ -19,10 +20,10 @@ from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import log, progress
 from igmc.serving import evaluate, explain, recommend, store
-from igmc.serving.evidence import BASES, Evidence
+from igmc.evidence.evidence import BASES, Evidence
 from igmc.serving.plot import Picture, save_pictures
 from igmc.serving.scoring import Scorer
-from igmc.serving.titles import Titles
+from igmc.evidence.titles import Titles
 from igmc.serving.transfer import transfer
 from igmc.settings import sort_options
 from igmc.subgraphs.extractor import Ids
@@ -70,7 +71,7 @@ class Model:
         )
 
     def with_titles(self, items: Any, **reading: Any) -> Self:
-        evidence, titles = self.evidence, Titles(read_titles(items, _reading(reading)))
+        evidence, titles = self.evidence, self.titles.updated(read_titles(items, _reading(reading)))
         return replace(self, build_evidence=lambda: evidence, titles=titles, origin=None)
 
     def predict(self, users: Any, items: Any) -> NDArray[np.float64]:
@@ -92,19 +93,19 @@ class Model:
             raise IgmcError("recommend needs either a user or a history")
         if history is None:
             evidence, users, _ = self.evidence.locate(as_ids([user]), from_texts([]))
-            if not evidence.degrees[USER][users[0]]:
+            if not evidence.degrees(USER, users)[0]:
                 log.warning(f"User {user} has no ratings, so these are items for anyone.")
         else:
             rated, values = read_history(history, _reading(reading))
             self._check_scale(values)
             evidence, users, items = self.evidence.locate(from_texts([HISTORY_USER]), rated)
-            evidence.note_unknown(ITEM, items)
+            note_unknown(evidence, ITEM, items)
             evidence = evidence.edited(users.repeat(len(items)), items, values)
         return next(self._lists(evidence, users, n)).drop_columns("user")
 
     def recommend_all(self, n: int = 10) -> Iterator[pa.Table]:
         """Every user's list, a few users to a table."""
-        users = np.flatnonzero(self.evidence.degrees[USER]).astype(np.int32)
+        users = np.flatnonzero(self.evidence.degrees(USER)).astype(np.int32)
         with progress("Recommending", len(users), "users") as bar:
             for table in self._lists(self.evidence, users, n):
                 yield table
@@ -161,14 +162,14 @@ class Model:
             raise IgmcError(f"there are {len(users):,} users but {len(items):,} items")
         evidence, *located = self.evidence.locate(users, items)
         for side, nodes in enumerate(located):
-            evidence.note_unknown(side, nodes)
+            note_unknown(evidence, side, nodes)
         user_nodes, item_nodes = (nodes.copy() for nodes in np.broadcast_arrays(*located))
         return evidence, user_nodes, item_nodes
 
     def _lists(self, evidence: Evidence, users: Ids, n: int) -> Iterator[pa.Table]:
         predict = partial(self.scorer.predict, evidence)
         for found in recommend.rank(evidence, users, _length(n), predict):
-            support = evidence.degrees[ITEM][found.items]
+            support = evidence.degrees(ITEM, found.items)
             numbers = {"score": found.scores, "prediction": found.predictions, "support": support}
             yield self.titles.add_to(_pair_table(evidence, found.users, found.items, **numbers))
 
@@ -195,7 +196,7 @@ def _length(n: int) -> int:
 
 
 def _pair_table(evidence: Evidence, users: Ids, items: Ids, **numbers: NDArray[Any]) -> pa.Table:
-    ids = evidence.ids[USER].take(from_numpy(users)), evidence.ids[ITEM].take(from_numpy(items))
+    ids = evidence.ids[USER].take(users), evidence.ids[ITEM].take(items)
     return pa.Table.from_arrays(
         [*ids, *map(from_numpy, numbers.values())], ["user", "item", *numbers]
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from igmc.serving.evidence import Evidence
+from igmc.evidence.evidence import Evidence
 from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.graph import ITEM, USER
 
@@ -31,7 +31,7 @@ class Ranked(NamedTuple):
 
 def affinity(evidence: Evidence, user: int) -> NDArray[np.float64]:
     """For each item, about what share of the users most like this one rated it."""
-    graph, (activity, popularity) = evidence.graph, evidence.degrees
+    graph, activity, popularity = evidence.graph, evidence.degrees(USER), evidence.degrees(ITEM)
     own = evidence.items_of(user)[:MAX_ITEMS]
     raters, counts = graph.neighbours(ITEM, own, MAX_RATERS)
     # Sharing a rare item says more than sharing a hit.
@@ -43,7 +43,7 @@ def affinity(evidence: Evidence, user: int) -> NDArray[np.float64]:
     weights = (likeness[nearest] / likeness[nearest[:1]]) ** 2
     items, counts = graph.neighbours(USER, peers[nearest], MAX_PEER_ITEMS)
     votes = np.bincount(items, np.repeat(weights, counts), len(popularity))
-    prior = POPULARITY_PRIOR * popularity / max(1, popularity.max(initial=0))
+    prior = POPULARITY_PRIOR * popularity / max(1, int(popularity.max(initial=0)))
     return (votes + prior) / (weights.sum() + POPULARITY_PRIOR)
 
 

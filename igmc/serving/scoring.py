@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from igmc.nn.ensemble import Ensemble
 from igmc.ratings.arrays import from_numpy
 from igmc.runtime import progress
-from igmc.serving.evidence import Evidence
+from igmc.evidence.evidence import Evidence
 from igmc.subgraphs.extractor import Extractor, Ids
 from igmc.subgraphs.graph import ITEM, USER
 
@@ -27,8 +27,8 @@ class Scorer:
                 for rows, chunk in extractor.stream(users, items, self.threads):
                     pairs = None
                     if member.uses_content:
-                        user_ids = evidence.ids[USER].take(from_numpy(users[rows]))
-                        item_ids = evidence.ids[ITEM].take(from_numpy(items[rows]))
+                        user_ids = evidence.ids[USER].take(users[rows])
+                        item_ids = evidence.ids[ITEM].take(items[rows])
                         pairs = pa.Table.from_arrays([user_ids, item_ids], ["user", "item"])
                     sums[rows] += member.predict(chunk.subgraphs, self.threads, pairs)
                     bar.update(len(rows))

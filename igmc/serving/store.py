@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from igmc.evidence.stored import decode_evidence, encode_evidence
 from igmc.errors import IgmcError
 from igmc.folders.files import checksum
 from igmc.folders.reader import FolderReader, encode_json
@@ -21,12 +22,9 @@ from igmc.ratings.stored import (
     encode_ratings,
     encode_table,
 )
-from igmc.serving.evidence import Evidence
-from igmc.serving.titles import Titles
+from igmc.evidence.evidence import Evidence
+from igmc.evidence.titles import Titles
 from igmc.training.settings import METRICS_FILE
-
-# A newcomer's ratings are marked, so that it is still a newcomer when the model is loaded.
-ARRIVALS = ("established", "newcomer")
 
 
 def save(
@@ -40,9 +38,7 @@ def save(
 ) -> None:
     files = ensemble.files(content=evidence is not None) | {METRICS_FILE: encode_json(report)}
     if evidence is not None:
-        is_new = evidence.involves_newcomer(evidence.ratings)
-        marks = is_new.view(np.int8) if is_new.any() else None
-        files[RATINGS_FILE] = encode_ratings(evidence.ratings, marks, ARRIVALS)
+        files[RATINGS_FILE] = encode_evidence(evidence)
     if titles is not None:
         files[TITLES_FILE] = encode_table(titles)
     inputs = {"weights": checksum(files[WEIGHTS_FILE]), "contents": checksum(*files.values())}
@@ -67,10 +63,6 @@ def stored_evidence(folder: FolderReader, scale: Scale) -> Callable[[], Evidence
                 "this model holds weights but no ratings: give it some with --ratings "
                 "(in Python, ratings=)"
             )
-        ratings, is_new = decode_ratings(content, ARRIVALS)
-        if not is_new.any():
-            return Evidence.build(ratings, scale)
-        established = ratings.take(is_new == 0).without_unused_ids()
-        return Evidence.build(established, scale).with_ratings(ratings.take(is_new == 1))
+        return decode_evidence(content, scale)
 
     return build

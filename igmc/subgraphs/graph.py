@@ -11,7 +11,8 @@ from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 
 USER, ITEM = 0, 1
-Arrays = tuple[NDArray[Any], ...]
+type Arrays = tuple[NDArray[Any], ...]
+NO_NODES, NO_NUMBERS = np.empty(0, np.int32), np.empty(0)
 
 # Lookup rows for the heaviest users get this much memory: a fixed part, or a share of the graph's.
 DENSE_BYTES = 64 << 20
@@ -23,8 +24,8 @@ class GraphArrays(NamedTuple):
     sides: tuple[Arrays, Arrays]
     dense: Arrays
 
-    def open(self) -> _core.Graph:
-        return _core.Graph(*self)
+    def open(self, newcomers: Arrays = (NO_NODES, NO_NODES)) -> _core.Graph:
+        return _core.Graph(*self, newcomers)
 
 
 def id_keys(ids: pa.StringArray) -> NDArray[np.uint64]:
@@ -34,17 +35,34 @@ def id_keys(ids: pa.StringArray) -> NDArray[np.uint64]:
     return _core.hash_ids(np.frombuffer(text or b"", np.uint8), ends)
 
 
-def build_graph(ratings: Ratings, scale: Scale) -> GraphArrays:
+def edges_of(
+    scale: Scale,
+    users: NDArray[np.int32],
+    items: NDArray[np.int32],
+    values: NDArray[np.float64],
+    times: NDArray[np.float64] | None = None,
+) -> Arrays:
+    """As the extension takes them. In an edit, a NaN takes the rating out."""
+    relations, is_gone = scale.relations(values), np.isnan(values)
+    relations[is_gone] = _core.NO_RATING
+    scores = scale.scores(np.nan_to_num(values) if is_gone.any() else values)
+    return users, items, relations, scores, values, NO_NUMBERS if times is None else times
+
+
+def build_graph(ratings: Ratings, scale: Scale, *, exact: bool = False) -> GraphArrays:
+    """An `exact` graph also keeps the ratings as given, and so can give them back."""
     keys = id_keys(ratings.user_ids), id_keys(ratings.item_ids)
-    edges = ratings.users, ratings.items, scale.relations(ratings.values)
-    sides = _core.build_rows(keys, (*edges, scale.scores(ratings.values)))
+    *edges, values, times = edges_of(
+        scale, ratings.users, ratings.items, ratings.values, ratings.times
+    )
+    sides = _core.build_rows(keys, (*edges, values if exact else NO_NUMBERS, times))
     return GraphArrays(keys, sides, _dense_rows(sides, keys[ITEM], len(ratings)))
 
 
 def _dense_rows(
     sides: tuple[Arrays, Arrays], item_keys: NDArray[np.uint64], ratings: int
 ) -> Arrays:
-    offsets, items, relations, _ = sides[USER]
+    offsets, items, relations, *_ = sides[USER]
     degrees = np.diff(offsets)
     by_popularity = np.lexsort((item_keys, -np.diff(sides[ITEM][0])))
     columns = np.argsort(by_popularity).astype(np.int32)

@@ -1,0 +1,1 @@
+"""What a model predicts from: its ratings and their ids, titles and features."""
