@@ -14,7 +14,9 @@ VERSION_1_ARRIVALS = ("established", "newcomer")  # in `split`, for a rating wit
 def encode_evidence(evidence: Evidence) -> pa.Buffer:
     ratings, newcomers = evidence.contents()
     sides = zip(MARKS, (ratings.users, ratings.items), newcomers, strict=True)
-    return encode_ratings(ratings, marks={name: np.isin(ends, new) for name, ends, new in sides if len(new)})
+    return encode_ratings(
+        ratings, marks={name: np.isin(ends, new) for name, ends, new in sides if len(new)}
+    )
 
 
 def decode_evidence(content: pa.Buffer, scale: Scale) -> Evidence:

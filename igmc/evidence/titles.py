@@ -48,4 +48,6 @@ class Titles:
     def updated(self, table: pa.Table) -> Self:
         """These titles, and the earlier ones of other items."""
         kept = self.without(table["item"].combine_chunks()).table
-        return type(self)(table if kept is None else pa.concat_tables([kept, table.cast(kept.schema)]))
+        return type(self)(
+            table if kept is None else pa.concat_tables([kept, table.cast(kept.schema)])
+        )

@@ -44,7 +44,7 @@ class Ratings:
         return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
 
     def to_arrow(self) -> pa.Table:
-        """Columns user, item, rating (or count) and perhaps time, with the ids dictionary-encoded."""
+        """User, item, rating (or count) and perhaps time. The ids are dictionary-encoded."""
         users = pa.DictionaryArray.from_arrays(from_numpy(self.users), self.user_ids)
         items = pa.DictionaryArray.from_arrays(from_numpy(self.items), self.item_ids)
         names = ["user", "item", VALUE_COLUMNS[self.feedback]]

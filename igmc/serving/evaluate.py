@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from igmc.evidence.unknown import note_unknown
 from igmc.errors import IgmcError
+from igmc.evidence.evidence import BASES, Evidence
+from igmc.evidence.unknown import note_unknown
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.table import Ratings
 from igmc.runtime import progress
-from igmc.evidence.evidence import BASES, Evidence
 from igmc.serving.recommend import Predict, best_unrated, rank
 from igmc.serving.scoring import Scorer
 from igmc.subgraphs.extractor import Ids

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from igmc.evidence.evidence import BASES, Evidence
+from igmc.evidence.titles import Titles
 from igmc.locations import Location
 from igmc.ratings.arrays import from_numpy, from_texts, to_numpy
 from igmc.ratings.table import Ratings
-from igmc.evidence.evidence import BASES, Evidence
 from igmc.serving.plot import Picture, save_pictures
 from igmc.serving.scoring import Scorer
-from igmc.evidence.titles import Titles
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import ITEM, USER
 

@@ -10,20 +10,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from igmc.evidence.unknown import note_unknown
 from igmc.errors import IgmcError
+from igmc.evidence.evidence import BASES, Evidence
+from igmc.evidence.titles import Titles
+from igmc.evidence.unknown import note_unknown
 from igmc.locations import Location
 from igmc.ratings.arrays import from_numpy, from_texts
-from igmc.reading.companions import read_history, read_titles
+from igmc.reading.companions import read_history, read_pairs, read_titles
 from igmc.reading.ids import as_ids
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import log, progress
 from igmc.serving import evaluate, explain, recommend, store
-from igmc.evidence.evidence import BASES, Evidence
 from igmc.serving.plot import Picture, save_pictures
 from igmc.serving.scoring import Scorer
-from igmc.evidence.titles import Titles
 from igmc.serving.transfer import transfer
 from igmc.settings import sort_options
 from igmc.subgraphs.extractor import Ids
@@ -60,6 +60,22 @@ class Model:
         self._check_scale(ratings.values)
         evidence = self.evidence.with_ratings(ratings)
         return replace(self, build_evidence=lambda: evidence, origin=None)
+
+    def without(self, users: Any = (), items: Any = (), pairs: Any = None, **reading: Any) -> Self:
+        """A model that has forgotten these users, items and pairs. It is not retrained."""
+        gone, evidence = (_ids(users), _ids(items)), self.evidence
+        for side, ids in enumerate(gone):
+            evidence = evidence.forgetting(side, ids)
+        if pairs is not None:
+            sides = zip(evidence.ids, read_pairs(pairs, _reading(reading)), strict=True)
+            nodes = np.array([index.find(ids) for index, ids in sides])
+            evidence = evidence.without(*nodes[:, (nodes >= 0).all(axis=0)])
+        return replace(
+            self,
+            build_evidence=lambda: evidence,
+            titles=self.titles.without(gone[ITEM]),
+            origin=None,
+        )
 
     def transfer(self, ratings: Any, **reading: Any) -> Self:
         """The same weights on other ratings, which may be on any scale."""
@@ -154,10 +170,7 @@ class Model:
             save()
 
     def _locate(self, users: Any, items: Any) -> tuple[Evidence, Ids, Ids]:
-        users, items = (
-            as_ids([ids] if isinstance(ids, str) or not np.iterable(ids) else ids)
-            for ids in (users, items)
-        )
+        users, items = _ids(users), _ids(items)
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise IgmcError(f"there are {len(users):,} users but {len(items):,} items")
         evidence, *located = self.evidence.locate(users, items)
@@ -183,6 +196,10 @@ class Model:
                 f"to {scale.high:g}: if it means 'not rated', pass --unrated; for data on another "
                 "scale, use --ratings"
             )
+
+
+def _ids(ids: Any) -> pa.StringArray:
+    return as_ids([ids] if isinstance(ids, str) or not np.iterable(ids) else ids)
 
 
 def _reading(options: dict[str, Any]) -> ReadSettings:

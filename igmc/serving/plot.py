@@ -82,7 +82,7 @@ def _draw(axes: Any, picture: Picture, with_names: bool) -> Any:
     for rows, width, ink in ((~at_target, 0.5, 60), (at_target, 1.1, 150)):
         edges = LineCollection(list(lines[rows]), cmap="coolwarm", linewidths=width)
         edges.set(array=graph.values[rows], clim=(scale.low, scale.high))
-        edges.set_alpha(float(np.clip(ink * width / max(1, rows.sum()), 0.02, 0.9)))
+        edges.set_alpha(float(np.clip(ink * width / max(1, int(rows.sum())), 0.02, 0.9)))
         axes.add_collection(edges)
 
     sides = (left, graph.user_ids.to_pylist(), "right"), (right, picture.item_names, "left")

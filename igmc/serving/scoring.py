@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from igmc.nn.ensemble import Ensemble
-from igmc.ratings.arrays import from_numpy
-from igmc.runtime import progress
 from igmc.evidence.evidence import Evidence
+from igmc.nn.ensemble import Ensemble
+from igmc.runtime import progress
 from igmc.subgraphs.extractor import Extractor, Ids
 from igmc.subgraphs.graph import ITEM, USER
 

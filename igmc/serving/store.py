@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from igmc.evidence.stored import decode_evidence, encode_evidence
 from igmc.errors import IgmcError
+from igmc.evidence.evidence import Evidence
+from igmc.evidence.stored import decode_evidence, encode_evidence
+from igmc.evidence.titles import Titles
 from igmc.folders.files import checksum
 from igmc.folders.reader import FolderReader, encode_json
 from igmc.folders.writer import FolderWriter, describe_run
@@ -17,13 +18,9 @@ from igmc.ratings.scale import Scale
 from igmc.ratings.stored import (
     RATINGS_FILE,
     TITLES_FILE,
-    decode_ratings,
     decode_table,
-    encode_ratings,
     encode_table,
 )
-from igmc.evidence.evidence import Evidence
-from igmc.evidence.titles import Titles
 from igmc.training.settings import METRICS_FILE
 
 
