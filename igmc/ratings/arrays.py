@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from igmc.errors import IgmcError
+
 type Column = pa.Array | pa.ChunkedArray
 
 
@@ -22,7 +24,12 @@ def from_numpy(numbers: NDArray[Any]) -> pa.Array:
 
 
 def from_texts(texts: Sequence[str]) -> pa.StringArray:
-    encoded = [text.encode(errors="replace") for text in texts]
+    try:
+        encoded = [text.encode() for text in texts]
+    except UnicodeEncodeError as error:
+        raise IgmcError(
+            f"{error.object[:60]!a} is not valid Unicode: it was decoded with the wrong encoding"
+        ) from None
     offsets = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)

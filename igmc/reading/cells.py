@@ -31,6 +31,8 @@ def text_of(value: Any) -> str:
     """A Python value as a CSV file would hold it."""
     if isinstance(value, str):
         return value.strip()
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float | np.floating):
         if value != value:
             return ""
@@ -40,7 +42,18 @@ def text_of(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
+        return text_of(value.item())  # a tensor or an array of no dimensions
+    if isinstance(value, pa.Scalar):
+        return text_of(value.as_py())
     return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def is_collection(value: Any) -> bool:
+    """Whether this holds values, rather than being one."""
+    if isinstance(value, str | bytes | pa.Scalar):
+        return False
+    return bool(getattr(value, "ndim", isinstance(value, Iterable)))
 
 
 def texts_of(values: Iterable[Any]) -> pa.StringArray:
@@ -51,6 +64,8 @@ def column_of(values: Any) -> Column:
     """Any sequence as an Arrow column. Python objects, whose types may be mixed, become text."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
+    if hasattr(values, "detach"):  # torch
+        values = values.numpy(force=True)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and values.dtype.isnative:
         return from_numpy(values)
     if hasattr(values, "to_arrow"):  # Polars

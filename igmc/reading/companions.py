@@ -17,9 +17,9 @@ from igmc.reading.cells import MISSING, is_number, texts_of
 from igmc.reading.duplicates import resolve_duplicates
 from igmc.reading.ids import encode_ids
 from igmc.reading.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, simplify
-from igmc.reading.report import log_left_out
+from igmc.reading.report import log_rows
 from igmc.reading.roles import Roles, given_roles, named_roles, rating_roles, unclear
-from igmc.reading.rows import Rows, read_rows
+from igmc.reading.rows import read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
 from igmc.reading.sources.opening import open_sheet
 from igmc.reading.sources.sheet import Sheet, bad_row
@@ -48,7 +48,7 @@ def read_pairs(
             roles = {USER: 0, ITEM: 1}
             _check_positions(sheet, roles, widest=4)
         rows = read_rows(sheet, roles, settings)
-    _log(rows, roles, "pairs")
+    log_rows(rows, roles, "pairs")
     return rows.ids[USER].texts(), rows.ids[ITEM].texts()
 
 
@@ -70,7 +70,7 @@ def read_history(
                 "user's. For several users' ratings, use --add"
             )
         resolve_duplicates(rows, settings.duplicates)
-    _log(rows, roles, "ratings")
+    log_rows(rows, roles, "ratings")
     assert rows.values is not None
     return rows.ids[ITEM].texts(), rows.values
 
@@ -200,10 +200,3 @@ def _text_or_null(column: Column, missing: Iterable[str]) -> Column:
 
 def _null_where(column: Column, mask: Column) -> Column:
     return pc.if_else(mask, pa.nulls(1, column.type)[0], column)
-
-
-def _log(rows: Rows, roles: Roles, what: str) -> None:
-    columns = ", ".join(f"{role} = {rows.sheet.label(at)}" for role, at in roles.items())
-    count = len(rows.ids[ITEM].codes)
-    logging.getLogger("igmc").info(f"{rows.sheet.name}: {count:,} {what}; {columns}")
-    log_left_out(rows.sheet.facts | rows.facts)

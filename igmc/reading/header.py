@@ -1,10 +1,11 @@
 """Where the table starts in a text file or worksheet, and whether it has a header."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 from igmc.reading.cells import is_missing, is_number
-from igmc.reading.names import role_of, simplify
+from igmc.reading.names import is_known, role_of, simplify
 from igmc.reading.settings import ReadSettings
 
 Row = list[str]
@@ -24,6 +25,8 @@ def find_top(rows: list[Row], settings: ReadSettings) -> Top:
     """`rows` are the first rows of a file, trimmed, without the empty ones."""
     if settings.is_wide:
         return _top_of_wide(rows)
+    if all(filled_width(row) == 1 for row in rows):
+        return _top_of_list([row[0] for row in rows])
     widths = Counter(filled_width(row) for row in reversed(rows))  # a tie goes to the later rows
     usual_width = max(widths, key=lambda width: (width > 1, widths[width]))
     numeric = _numeric_columns(rows, usual_width)
@@ -40,6 +43,16 @@ def find_top(rows: list[Row], settings: ReadSettings) -> Top:
     if header[0] == "#" and len(header) == usual_width + 1:  # "# user item rating"
         header = header[1:]
     return Top(header[: filled_width(header)], start + 1, filled_width(header))
+
+
+def _top_of_list(cells: list[str]) -> Top:
+    """Any text could be an id, so a header is a known name, or words above nothing but numbers."""
+    first, *others = cells
+    is_words = not is_missing(first) and not any(map(str.isdigit, first))
+    above_numbers = is_words and len(others) > 1 and all(map(is_number, others))
+    if is_known(first) or re.fullmatch(r"\w+(_[iI][dD]|Id|ID)s?", first) or above_numbers:
+        return Top([first], 1, 1)
+    return Top(None, 0, 1)
 
 
 def _top_of_wide(rows: list[Row]) -> Top:
@@ -80,7 +93,7 @@ def _is_title(row: Row, usual_width: int) -> bool:
 
 
 def _is_header(row: Row, numeric: list[int]) -> bool:
-    if role_of(row[0]) is not None or simplify(row[0]) == "id":
+    if is_known(row[0]) or (any(map(is_known, row)) and not numeric):
         return True
     cells = [row[at] for at in numeric if at < len(row)]
     return not any(map(is_number, row)) and not all(map(is_missing, cells))

@@ -1,5 +1,6 @@
 """Ids are text: 7, "7" and a spreadsheet's 7.0 are one id, and 007 is another."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, plain, to_numpy, trimmed_text
 from igmc.ratings.ids import Ids
-from igmc.reading.cells import column_of, texts_of
+from igmc.reading.cells import column_of, is_collection, texts_of
 
 
 def encode_ids(column: Column) -> Ids:
@@ -24,12 +25,28 @@ def encode_ids(column: Column) -> Ids:
 
 def as_ids(values: Any) -> pa.StringArray:
     """A list, NumPy array, Series or Arrow array of ids, spelled as the reader spells them."""
-    if isinstance(values, str | bytes) or not np.iterable(values) or getattr(values, "ndim", 1) > 1:
+    if not is_collection(values) or getattr(values, "ndim", 1) > 1:
         raise IgmcError(f"ids must come as a flat list or array, not as {type(values).__name__}")
+    if _holds_objects(values):
+        values = list(values)
+        if not set(map(type, values)) <= {str, int} and any(map(is_collection, values)):
+            raise IgmcError("ids must come as a flat list or array, not as lists inside a list")
     ids = encode_ids(column_of(values))
     if (empty := ids.empty_rows()).any():
         raise IgmcError(f"the id at position {empty.argmax()} is empty")
     return ids.texts()
+
+
+def as_id(value: Any) -> pa.StringArray:
+    """One id, as an array of one."""
+    if is_collection(value):
+        raise IgmcError(f"expected one id, not the {type(value).__name__} {reprlib.repr(value)}")
+    return as_ids([value])
+
+
+def _holds_objects(values: Any) -> bool:
+    is_arrow = isinstance(values, pa.Array | pa.ChunkedArray)
+    return not is_arrow and str(getattr(values, "dtype", "object")) == "object"
 
 
 def _canonical(spellings: pa.Array) -> pa.StringArray:

@@ -51,5 +51,9 @@ def rank(name: str, role: str) -> int:
     return next(matches, UNKNOWN)
 
 
+def is_known(name: str) -> bool:
+    return role_of(name) is not None or simplify(name) in ("id", "ids")
+
+
 def role_of(name: str) -> str | None:
     return next((role for role in _PATTERNS if rank(name, role) != UNKNOWN), None)

@@ -4,6 +4,8 @@ import logging
 from typing import Any
 
 from igmc.ratings.table import Ratings
+from igmc.reading.roles import Roles
+from igmc.reading.rows import Rows
 from igmc.reading.suspects import doubt_about_ids
 
 _log = logging.getLogger("igmc")
@@ -58,10 +60,17 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
         latest = "the latest" if facts["times"] else "the last"
         kept = "the mean" if policy == "mean" else latest
         _log.info(f"  duplicates resolved by keeping {kept}: {facts['duplicates']:,}")
-    log_left_out(facts)
+    _log_left_out(facts)
 
 
-def log_left_out(facts: dict[str, Any]) -> None:
+def log_rows(rows: Rows, roles: Roles, what: str) -> None:
+    columns = ", ".join(f"{role} = {rows.sheet.label(at)}" for role, at in roles.items())
+    count = len(next(iter(rows.ids.values())).codes)
+    _log.info(f"{rows.sheet.name}: {count:,} {what}; {columns}")
+    _log_left_out(rows.sheet.facts | rows.facts)
+
+
+def _log_left_out(facts: dict[str, Any]) -> None:
     for key, words in _LEFT_OUT.items():
         if facts.get(key):
             _log.info(f"  {words}: {facts[key]:,}")

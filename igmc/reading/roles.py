@@ -1,6 +1,6 @@
 """Which column holds the users, the items, the ratings and the times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from igmc.errors import IgmcError
 from igmc.reading.cells import is_missing, is_number
@@ -41,7 +41,7 @@ def named_roles(sheet: Sheet, required: tuple[str, ...], optional: tuple[str, ..
     """Roles by the header's names. One unknown name is enough, if no other column could serve."""
     roles: Roles = {}
     for role in (*required, *optional):
-        best = _best_named(sheet, role, taken=set(roles.values()))
+        best = best_named(sheet, role, taken=set(roles.values()))
         if len(best) > 1 and role in required:
             rivals = " and ".join(repr(sheet.label(at)) for at in best)
             raise unclear(sheet, f"{rivals} could each be the {role}", required)
@@ -67,10 +67,10 @@ def unclear(sheet: Sheet, problem: str, roles: tuple[str, ...] = RATING_ROLES[:3
         advice = f"Say which is which with --columns {','.join(roles).upper()}"
     if roles == RATING_ROLES[:3]:
         advice += "[,TIME], or for a wide sheet pass --layout users-by-items or items-by-users"
-    return IgmcError(f"{sheet.name}: {problem}. {_show_columns(sheet)}. {advice}")
+    return IgmcError(f"{sheet.name}: {problem}. {show_columns(sheet)}. {advice}")
 
 
-def _show_columns(sheet: Sheet) -> str:
+def show_columns(sheet: Sheet) -> str:
     cells = sheet.header or sheet.sample[0]
     shown = ", ".join(repr(cell[:30]) for cell in cells[:10]) + (", …" if len(cells) > 10 else "")
     return f"Its {'columns are' if sheet.header else 'first row is'} {shown}"
@@ -87,10 +87,10 @@ def _position(sheet: Sheet, name: str) -> int:
             raise IgmcError(f"{sheet.name} has two columns {name!r}: give --columns by position")
         if found:
             return found[0]
-    raise IgmcError(f"--columns: {sheet.name} has no column {name!r}. {_show_columns(sheet)}")
+    raise IgmcError(f"--columns: {sheet.name} has no column {name!r}. {show_columns(sheet)}")
 
 
-def _best_named(sheet: Sheet, role: str, taken: set[int]) -> list[int]:
+def best_named(sheet: Sheet, role: str, taken: Container[int] = ()) -> list[int]:
     ranks = {at: rank(sheet.label(at), role) for at in range(sheet.width) if at not in taken}
     named = [at for at in ranks if ranks[at] != UNKNOWN]
     return [at for at in named if ranks[at] == min(ranks.values())]

@@ -8,7 +8,8 @@ from igmc.errors import IgmcError
 from igmc.settings import Settings, setting
 
 LAYOUTS = ("long", "users-by-items", "items-by-users")
-TABLE_FLAGS = "skip_bad_rows", "encoding"  # those that also serve titles and features
+SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
+TABLE_FLAGS = "skip_bad_rows", "encoding", "separator"  # those that also serve titles and features
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class ReadSettings(Settings):
     skip_bad_rows: bool = setting(False, "Leave out rows that cannot be read, and count them.")
     encoding: str | None = setting(
         None, "Text encoding, unless it is UTF-8, UTF-16 or Windows-1252.", metavar="NAME"
+    )
+    separator: str | None = setting(
+        None, "What is between cells, where text can be read two ways.", choices=tuple(SEPARATORS)
     )
 
     def __post_init__(self) -> None:

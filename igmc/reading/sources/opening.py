@@ -30,7 +30,7 @@ _OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xz", ".mtx", ".mat", ".npz", ".npy",
 
 
 @contextmanager
-def open_sheet(source: Any, settings: ReadSettings) -> Iterator[Sheet]:
+def open_sheet(source: Any, settings: ReadSettings, may_be_list: bool = False) -> Iterator[Sheet]:
     """Inside the block, failures to read or decode become messages that name the source."""
     is_path = isinstance(source, str | os.PathLike)
     name = shown(source) if is_path else "the table"
@@ -38,7 +38,9 @@ def open_sheet(source: Any, settings: ReadSettings) -> Iterator[Sheet]:
         yield open_table(source, settings)
         return
     try:
-        sheet = _open_file(source, settings) if is_path else open_table(source, settings)
+        sheet = (
+            _open_file(source, settings, may_be_list) if is_path else open_table(source, settings)
+        )
         yield MeltedSheet(sheet, str(settings.layout)) if settings.is_wide else sheet
     except UnicodeError as error:
         raise IgmcError(
@@ -48,7 +50,7 @@ def open_sheet(source: Any, settings: ReadSettings) -> Iterator[Sheet]:
         raise IgmcError(f"{name} cannot be read: {error}") from None
 
 
-def _open_file(location: Any, settings: ReadSettings) -> Sheet:
+def _open_file(location: Any, settings: ReadSettings, may_be_list: bool) -> Sheet:
     file = File(location, settings.encoding)
     kind = file.filesystem.get_file_info(file.path).type
     if kind == fs.FileType.Directory:
@@ -62,4 +64,6 @@ def _open_file(location: Any, settings: ReadSettings) -> Sheet:
             f"{file.name}: {file.suffix} files are not read. Unpack or convert it to text, "
             "Parquet, JSON Lines or xlsx"
         )
-    return _OPENERS.get(file.suffix, TextSheet)(file, settings)
+    if file.suffix in _OPENERS:
+        return _OPENERS[file.suffix](file, settings)
+    return TextSheet(file, settings, may_be_list)

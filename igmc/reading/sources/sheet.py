@@ -42,8 +42,12 @@ class Sheet(ABC):
         return [row[position] for row in self.sample if row[position]]
 
 
-def no_rows(name: str) -> IgmcError:
-    return IgmcError(f"{name} has no rows of data")
+class NoRows(IgmcError):
+    """An empty source, which only a list of ids may be."""
+
+
+def no_rows(name: str) -> NoRows:
+    return NoRows(f"{name} has no rows of data")
 
 
 def bad_row(name: str, place: str, problem: str) -> IgmcError:

@@ -21,9 +21,8 @@ from igmc.reading.cells import NUMBER, is_number
 from igmc.reading.header import Row, filled_width, find_top
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.file import File
+from igmc.reading.sources.separators import find_separator
 from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather, no_rows
-
-_SEPARATORS = ",\t;| "
 
 
 class Record(NamedTuple):
@@ -32,11 +31,13 @@ class Record(NamedTuple):
 
 
 class TextSheet(Sheet):
-    def __init__(self, file: File, settings: ReadSettings) -> None:
+    def __init__(self, file: File, settings: ReadSettings, may_be_list: bool) -> None:
         self._file = file
         self._skip_bad_rows = settings.skip_bad_rows
         lines = list(islice(filter(str.strip, file.lines()), SAMPLE_ROWS // 2))
-        self._separator = _find_separator(lines)
+        if not lines:
+            raise no_rows(file.name)
+        self._separator = find_separator(file.name, lines, settings.separator, may_be_list)
         self._padded = self._separator == " " or any(f'{self._separator} "' in x for x in lines)
         records = list(islice((r for r in self._records() if any(r.cells)), SAMPLE_ROWS))
         if not records:
@@ -168,15 +169,3 @@ class TextSheet(Sheet):
         if b"\n" not in text and b"\r" not in text:
             return False
         return bool(pc.any(pc.match_substring_regex(cells, self._seam(position))).as_py())
-
-
-def _find_separator(lines: list[str]) -> str:
-    if any("::" in line for line in lines) and all(
-        "::" in line or set(line).isdisjoint(_SEPARATORS.strip(" ")) for line in lines
-    ):
-        return "::"
-    import clevercsv
-
-    sample = "".join(line[:1000].rstrip("\r\n") + "\n" for line in lines).replace("\0", "")
-    dialect = clevercsv.Detector().detect(sample, list(_SEPARATORS), method="consistency")
-    return (dialect and dialect.delimiter) or ","
