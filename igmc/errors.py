@@ -1,7 +1,10 @@
 """The one exception for mistakes that a user can put right."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_ONLY_ON_3_14 = ("h5py", "implicit", "ray")  # as the markers in pyproject.toml say
 
 
 class IgmcError(ValueError):
@@ -14,6 +17,19 @@ def missing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        remedy = f'in a clone of igmc, pip install ".[{extra}]"'
+        if error.name in _ONLY_ON_3_14 and sys.version_info[:2] != (3, 14):
+            remedy += f" with Python 3.14, the newest that {error.name} is built for"
+        raise IgmcError(f"this needs {error.name}: {remedy}") from None
+
+
+def check_utf8(text: str) -> None:
+    """Python keeps the stray bytes of an argument or a path as surrogates, which Arrow cannot."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        spelled = text.encode(errors="backslashreplace").decode().replace(r"\udc", r"\x")
         raise IgmcError(
-            f'this needs {error.name}: in a clone of igmc, pip install ".[{extra}]"'
+            f"{spelled} holds bytes that are not UTF-8: set the terminal to UTF-8, "
+            "or rename the file or folder"
         ) from None

@@ -2,31 +2,54 @@
 
 import os
 import re
+from urllib.parse import quote
 
 from pyarrow import fs
 
-from igmc.errors import IgmcError
+from igmc.errors import IgmcError, check_utf8
 
-Location = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
+
+# key:secret@ or user@. A secret may hold slashes, as those of AWS often do.
+_CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/:@?]*:[^\s@]*@)?(?:[^\s/?]*@)?")
 
 
 def is_uri(location: Location) -> bool:
     return "://" in os.fspath(location)
 
 
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub("", text)
+
+
 def shown(location: Location) -> str:
     """For messages: a URI loses its keys and its options."""
     name = os.fspath(location)
-    return re.sub(r"(?<=://)[^/]*@", "", name.partition("?")[0]) if is_uri(name) else name
+    return without_credentials(name).partition("?")[0] if is_uri(name) else name
 
 
 def locate(location: Location) -> tuple[fs.FileSystem, str]:
+    """A local path comes back absolute, with every link followed but the last part's."""
+    check_utf8(shown(location))
     if is_uri(location):
-        try:
-            filesystem, path = fs.FileSystem.from_uri(os.fspath(location))
-        except ValueError:
-            raise IgmcError(
-                f"cannot open {shown(location)}: give a local path, or an s3:// or gs:// URI"
-            ) from None
-        return filesystem, path.rstrip("/")
-    return fs.LocalFileSystem(), os.path.abspath(os.path.expanduser(location))
+        filesystem, path = _open_uri(os.fspath(location))
+        if not isinstance(filesystem, fs.LocalFileSystem):
+            return filesystem, path.rstrip("/")
+    else:
+        path = os.path.expanduser(location)
+    folder, name = os.path.split(path.rstrip("/") or path)
+    path = os.path.normpath(os.path.join(os.path.realpath(folder), name))
+    check_utf8(path)
+    return fs.LocalFileSystem(), path
+
+
+def _open_uri(uri: str) -> tuple[fs.FileSystem, str]:
+    def escape(found: re.Match[str]) -> str:
+        return found[0] and quote(found[0][:-1], safe=":%") + "@"
+
+    try:
+        return fs.FileSystem.from_uri(_CREDENTIALS.sub(escape, uri, count=1))
+    except ValueError:
+        raise IgmcError(
+            f"cannot open {shown(uri)}: give a local path, or an s3:// or gs:// URI"
+        ) from None

@@ -1,17 +1,44 @@
 """How a job runs, as opposed to what it makes: threads, device, progress and prefetch."""
 
 import logging
+import math
 import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-
-from tqdm import tqdm
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from igmc.settings import Settings, setting
 
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
 log = logging.getLogger("igmc")
+
+
+@cache
+def cpu_quota(root: Path = Path("/")) -> float:
+    """The cores' worth of time that Linux grants this process's control group and those above."""
+    quotas = [math.inf]
+    groups = root / "proc/self/cgroup"
+    for line in groups.read_text(errors="replace").splitlines() if groups.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        # Version 2 has no controllers. In a container, the top of the tree is its own group.
+        top = root / "sys/fs/cgroup" / ("cpu" if controllers else "")
+        names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        for group in (own := Path(path.lstrip("/")), *own.parents):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                words = " ".join((top / group / name).read_text() for name in names).split()
+                quota, period = map(int, words)
+                quotas += [quota / period] if quota > 0 else []
+    return min(quotas)
 
 
 @dataclass(frozen=True)
@@ -22,13 +49,15 @@ class ThreadSettings(Settings):
     def thread_count(self) -> int:
         if self.threads:
             return self.threads
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        cores = math.ceil(min(os.process_cpu_count() or 1, cpu_quota()))
         return max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
 
 @dataclass(frozen=True)
 class DeviceSettings(ThreadSettings):
-    device: str = setting("auto", "Where the model runs.", choices=("auto", "cpu", "cuda"))
+    device: str = setting(
+        "auto", "Where the model runs; auto is the CPU.", choices=("auto", "cpu", "cuda")
+    )
 
 
 @dataclass(frozen=True)
@@ -39,7 +68,7 @@ class OutputSettings(Settings):
 def progress(description: str, total: int, unit: str = "pairs", done: int = 0) -> tqdm:
     """A bar with rate and time left: on a terminal, or wherever notes are switched on."""
     terminal = sys.stderr is not None and sys.stderr.isatty()
-    return tqdm(
+    return _bar_class()(
         desc=description,
         total=total,
         initial=done,
@@ -50,6 +79,18 @@ def progress(description: str, total: int, unit: str = "pairs", done: int = 0) -
         mininterval=0.2 if terminal else 5,
         smoothing=0.05,
     )
+
+
+@cache
+def _bar_class() -> type[tqdm]:
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        pass
+
+    # tqdm's own lock is a process lock, and making one fixes the caller's start method.
+    Bar.set_lock(threading.RLock())
+    return Bar
 
 
 def prefetch[T](items: Iterable[T]) -> Iterator[T]:

@@ -7,14 +7,14 @@ import time
 from pathlib import Path
 
 from click.testing import CliRunner
-from igmc_pipeline.cli import main
+from igmc_pipeline.commands.group import igmc
 
 BIN = Path(sys.executable).parent
 
 
 def run(*arguments, fails=False):
     """In this process, which spares importing torch again."""
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(igmc, list(map(str, arguments)), catch_exceptions=False)
     assert bool(result.exit_code) == fails, result.output
     return result
 

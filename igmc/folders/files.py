@@ -1,23 +1,28 @@
 """Whole files in a folder, written so that none is ever seen half done."""
 
+import copy
+import glob
+import json
 import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 import xxhash
 from pyarrow import fs
 
 from igmc.errors import IgmcError
-from igmc.locations import Location, is_uri, locate, shown
+from igmc.locations import Location, locate, shown
 
-# Every name that is not fixed carries a tag, which is how our files are told from the user's.
+RUN, MANIFEST, LOCK = "run.json", "manifest.json", ".igmc-lock"
+# Every name that is not fixed carries a tag: of its run, of its content, or a random one.
 TAG = re.compile(r"igmc-[0-9a-f]{16}")
+DRAFT = re.compile(rf"\.{TAG.pattern}\.partial$")
 
 
 def checksum(*contents: Any) -> str:
@@ -41,7 +46,8 @@ class Files:
         return f"{self.root}/{name}"
 
     def show(self, name: str) -> str:
-        return f"{shown(self.location).rstrip('/')}/{name}"
+        folder = shown(self.location)
+        return f"{folder.rstrip('/')}/{name}" if folder else name
 
     def inside(self, name: str) -> str:
         """The location of a subfolder."""
@@ -50,12 +56,26 @@ class Files:
         base, mark, options = self.location.partition("?")
         return f"{base.rstrip('/')}/{name}{mark}{options}"
 
+    def split(self) -> tuple[Self, str]:
+        """The folder that holds this file or folder, and its name there."""
+        parent = copy.copy(self)
+        parent.location = os.path.dirname(shown(self.location).rstrip("/"))
+        parent.root, name = os.path.split(self.root)
+        return parent, name
+
     def exists(self, name: str) -> bool:
         return bool(self.filesystem.get_file_info(self.path(name)).type == fs.FileType.File)
 
-    def names(self, *, recursive: bool = True) -> list[str]:
-        found = self.filesystem.get_file_info(fs.FileSelector(self.root, True, recursive))
-        return [info.path[len(self.root) + 1 :] for info in found if info.is_file or not recursive]
+    def names(self) -> set[str]:
+        """What the folder and its subfolders hold. On disk, that includes the subfolders."""
+        if not self.is_local:  # some stores list no folders, only the files at any depth
+            return {path[len(self.root) + 1 :] for path in self._objects_under(self.root)}
+        found = (glob.glob(at, root_dir=self.root, include_hidden=True) for at in ("*", "*/*"))
+        return set().union(*found)
+
+    def _objects_under(self, path: str) -> list[str]:
+        selector = fs.FileSelector(path, allow_not_found=True, recursive=True)
+        return [info.path for info in self.filesystem.get_file_info(selector) if info.is_file]
 
     def open(self, name: str) -> pa.NativeFile:
         return self.filesystem.open_input_file(self.path(name))
@@ -63,6 +83,19 @@ class Files:
     def read(self, name: str) -> pa.Buffer:
         with self.open(name) as file:
             return file.read_buffer()
+
+    def record(self, name: str) -> dict[str, Any] | None:
+        """run.json or a manifest, if it is there and reads as ours."""
+        try:
+            record = json.loads(self.read(name).to_pybytes()) if self.exists(name) else None
+        except ValueError, RecursionError:
+            return None
+        is_ours = isinstance(record, dict) and record.get("product") == "igmc"
+        return record if is_ours else None
+
+    def is_ours(self) -> bool:
+        """Whether this is a shard or model folder, finished or not."""
+        return bool(self.record(RUN) or self.record(MANIFEST))
 
     @contextmanager
     def writing(self, name: str) -> Iterator[pa.NativeFile]:
@@ -118,15 +151,39 @@ class Files:
     def delete_folder(self, name: str) -> None:
         if self.filesystem.get_file_info(self.path(name)).type == fs.FileType.Directory:
             self.filesystem.delete_dir(self.path(name))
+        elif not self.is_local:
+            for path in self._objects_under(self.path(name)):
+                self.filesystem.delete_file(path)
+
+
+def owners(file: Files) -> Iterator[Files]:
+    """The shard and model folders whose own file this is, as it is named or through a link."""
+    spellings = [file, Files(os.path.realpath(file.root))] if file.is_local else [file]
+    for spelling in spellings:
+        parent, name = spelling.split()
+        grandparent, split = parent.split()
+        for folder, inner in (parent, name), (grandparent, f"{split}/{name}"):
+            with suppress(OSError):  # the right to write need not include the right to look around
+                if folder.root and folder.is_ours():
+                    listed = (folder.record(MANIFEST) or {}).get("files", ())
+                    if inner.lower() in {RUN, MANIFEST, LOCK, *listed} or TAG.search(inner):
+                        yield folder
+
+
+def refuse_own_file(file: Files) -> None:
+    for folder in owners(file):
+        raise IgmcError(
+            f"cannot write {shown(file.location)}: it is one of the files that igmc keeps in "
+            f"{folder.show('') or './'}: choose another name"
+        )
 
 
 def writing(location: Location) -> AbstractContextManager[pa.NativeFile]:
     """A stream to a file that the user named. The file appears whole, or not at all."""
-    path, mark, options = (
-        os.fspath(location).partition("?") if is_uri(location) else (location, "", "")
-    )
-    folder, name = os.path.split(path)
-    return Files(f"{folder or '.'}{mark}{options}").writing(name)
+    file = Files(location)
+    refuse_own_file(file)
+    folder, name = file.split()
+    return folder.writing(name)
 
 
 def write_file(location: Location, content: Any) -> None:

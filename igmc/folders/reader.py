@@ -7,10 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from igmc.errors import IgmcError
-from igmc.folders.files import TAG, Files, checksum, tagged
+from igmc.folders.files import MANIFEST, RUN, TAG, Files, checksum, tagged
 from igmc.locations import Location
 
-RUN, MANIFEST = "run.json", "manifest.json"
 FORMAT_VERSIONS = {"shards": 2, "model": 2}
 
 
@@ -31,22 +30,12 @@ def staged_name(name: str, entry: dict[str, Any]) -> str:
     return f"{name}.{tagged(entry['checksum'])}.staged"
 
 
-def read_record(files: Files, name: str) -> dict[str, Any] | None:
-    """run.json or manifest.json, if it is there and reads as ours."""
-    try:
-        record = json.loads(files.read(name).to_pybytes()) if files.exists(name) else None
-    except ValueError:
-        return None
-    is_ours = isinstance(record, dict) and record.get("product") == "igmc"
-    return record if is_ours else None
-
-
 def is_intact(manifest: dict[str, Any]) -> bool:
     return manifest.get("checksum") == digest({**manifest, "checksum": None})
 
 
 def read_manifest(files: Files) -> dict[str, Any]:
-    manifest = read_record(files, MANIFEST)
+    manifest = files.record(MANIFEST)
     if manifest is None:
         if files.exists(MANIFEST):
             raise IgmcError(f"{files.show(MANIFEST)} is damaged, or was not written by igmc")
@@ -119,7 +108,7 @@ class FolderReader:
 
     def fault(self, name: str, what: str) -> IgmcError:
         """Blames a file, unless another run has replaced the result since it was opened."""
-        if read_record(self.files, MANIFEST) not in (self.manifest, None):
+        if self.files.record(MANIFEST) not in (self.manifest, None):
             return ReplacedError(
                 f"another run replaced {self.files.show('')} while it was being read: start again"
             )

@@ -7,24 +7,21 @@ from typing import Any, Self
 from pyarrow import fs
 
 from igmc.errors import IgmcError
-from igmc.folders.files import TAG, Files, checksum, tagged
+from igmc.folders.files import DRAFT, LOCK, MANIFEST, RUN, TAG, Files, checksum, tagged
+from igmc.folders.leftovers import REPLACED, sweep
 from igmc.folders.reader import (
     FORMAT_VERSIONS,
-    MANIFEST,
-    RUN,
     FolderReader,
     digest,
     encode_json,
     is_intact,
-    read_record,
     staged_name,
 )
 from igmc.locations import Location, shown
 from igmc.runtime import log
 from igmc.settings import flag
 
-LOCK = ".igmc-lock"
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 def file_entry(content: Any) -> Entry:
@@ -89,9 +86,11 @@ class FolderWriter:
         files = self.files
         if files.filesystem.get_file_info(files.root).type == fs.FileType.File:
             raise IgmcError(f"{shown(files.location)} is a file: the output needs a folder")
-        if read_record(files, RUN) or read_record(files, MANIFEST):
-            return
-        if any(name != LOCK and not TAG.search(name) for name in files.names(recursive=False)):
+        # A run that was killed at once leaves only its lock, and a draft of its claim.
+        if not files.is_ours() and any(
+            name != LOCK and not (name.startswith(RUN) and DRAFT.search(name))
+            for name in files.names()
+        ):
             raise IgmcError(
                 f"{files.show('')} holds files that igmc did not make: choose a new or empty folder"
             )
@@ -106,7 +105,7 @@ class FolderWriter:
             raise IgmcError(f"another run is writing to {self.files.show('')}") from None
 
     def _claim(self) -> None:
-        manifest, started = read_record(self.files, MANIFEST), read_record(self.files, RUN)
+        manifest, started = self.files.record(MANIFEST), self.files.record(RUN)
         owner = manifest or started or self.run
         name = self.files.show("")
         if owner.get("kind") != self.run["kind"]:
@@ -122,12 +121,11 @@ class FolderWriter:
             self._settle(manifest)
             self.is_finished = is_same and self._is_whole()
         claim = run_of(owner) if self.is_finished else self.run
+        if started:  # before run.json forgets whose the leftovers are
+            is_resumed = started.get("fingerprint") == claim["fingerprint"] and not self.is_finished
+            sweep(self.files, started, self.earlier, is_resumed)
         if started != claim:
             self.files.write(RUN, encode_json(claim))
-        if self.is_finished:
-            self._sweep(set(manifest["files"] if manifest else ()))
-        else:
-            self._sweep(set(self.earlier["files"] if self.earlier else ()), keep_tag=self.tag)
 
     def _is_whole(self) -> bool:
         try:
@@ -140,7 +138,17 @@ class FolderWriter:
     def put(self, name: str, content: Any) -> None:
         """Adds a file of fixed name, which takes that name only after the commit."""
         self._entries[name] = file_entry(content)
+        if self.files.exists(name) and not self._may_replace(name):
+            raise IgmcError(
+                f"{self.files.show(name)} is not a file that igmc wrote, and its name is needed: "
+                "move it away and run the command again, or choose another folder"
+            )
         self.files.write(staged_name(name, self._entries[name]), content)
+
+    def _may_replace(self, name: str) -> bool:
+        if self.earlier:
+            return name in self.earlier["files"]
+        return file_entry(self.files.read(name)) == self._entries[name]  # if a manifest was lost
 
     def add(self, name: str, entry: Entry) -> None:
         """Lists a file that was written under a name with this run's tag."""
@@ -161,34 +169,25 @@ class FolderWriter:
 
     def commit(self, **facts: Any) -> None:
         files = self.files
-        if read_record(files, RUN) != self.run:  # object stores have no locks
+        if files.record(RUN) != self.run:  # object stores have no locks
             raise IgmcError(f"another run took over {files.show('')}")
         entries = dict(sorted(self._entries.items()))
         manifest = {**self.run, **facts, "files": entries, "checksum": None}
         manifest["checksum"] = digest(manifest)
         # Only replacing a result can lose anything in a power cut, so only that waits for the disk.
-        for name, entry in entries.items() if self.earlier else ():
-            files.flush(name if TAG.search(name) else staged_name(name, entry))
+        if self.earlier:
+            for name, entry in entries.items():
+                files.flush(name if TAG.search(name) else staged_name(name, entry))
+            files.write(f"{REPLACED}-{self.tag}", encode_json(self.earlier))
         files.write(MANIFEST, encode_json(manifest))
         if self.earlier:
             files.flush(MANIFEST)
             files.flush(".")
-            for name in (self.earlier["files"].keys() - entries.keys()) & set(files.names()):
-                files.delete(name)
         self._settle(manifest)
-        self._sweep(set(entries))
+        sweep(files, self.run, manifest)
 
     def _settle(self, manifest: dict[str, Any]) -> None:
+        present = self.files.names()
         for name, entry in manifest["files"].items():
-            if not TAG.search(name) and self.files.exists(staged_name(name, entry)):
+            if staged_name(name, entry) in present:
                 self.files.move(staged_name(name, entry), name)
-
-    def _sweep(self, listed: set[str], keep_tag: str | None = None) -> None:
-        """Deletes our files that no result lists. The user's own files have no tag, and stay."""
-        for name in self.files.names(recursive=False):
-            if TAG.search(name) and not (keep_tag and keep_tag in name):
-                self.files.delete_folder(name)
-        for name in self.files.names():
-            is_kept = name in listed or (keep_tag and keep_tag in name and ".partial" not in name)
-            if TAG.search(name) and not is_kept:
-                self.files.delete(name)

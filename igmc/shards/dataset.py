@@ -21,7 +21,8 @@ class ShardDataset(IterableDataset[Batch]):
 
     A batch has `x` (one-hot labels, then the guided preset's inputs), `edge_index` and `edge_type`
     (both directions), `y` (ratings), `batch`, `ptr`, and the lists `user` and `item`. A subgraph's
-    first two nodes are its target user and item. Give it to a DataLoader with `batch_size=None`.
+    first two nodes are its target user and item. Give it to a DataLoader with `batch_size=None`
+    and, if it has workers, `persistent_workers=True`.
     """
 
     def __init__(
@@ -49,12 +50,14 @@ class ShardDataset(IterableDataset[Batch]):
         self.num_features = self._shards.shape.labels + self._shards.shape.inputs
 
     def __iter__(self) -> Iterator[Batch]:
-        groups, key = self._groups, [self._seed, self._passes]
+        groups, key, turn = self._groups, [self._seed, self._passes], self._passes
         self._passes += 1
         if worker := get_worker_info():
-            # A worker counts passes on a copy, but the loader gives it a new seed for each.
+            # A persistent worker counts its passes and keeps its seed. Any other starts from a
+            # fresh copy of the count, with a new seed.
             groups, key = groups[worker.id :: worker.num_workers], [*key, worker.seed]
-        epoch = stream.Epoch(groups, key, turn=key[-1]) if self._shuffle else stream.Epoch(groups)
+            turn += worker.seed
+        epoch = stream.Epoch(groups, key, turn=turn) if self._shuffle else stream.Epoch(groups)
         batches = stream.stream_batches(self._shards, [epoch], self.batch_size, ids=True)
         return map(self._to_pyg, batches)
 

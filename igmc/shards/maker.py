@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
 
 # Runs tasks with so many threads, and yields each with its manifest entry as it ends.
-Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry]]]
+type Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry]]]
 
 
 class ShardMaker:

@@ -28,16 +28,20 @@ def _make(wrapped_job: list[Any], task: ShardTask) -> Entry:
 
 
 def run_on_ray(
-    job: Job, tasks: list[ShardTask], threads: int
+    job: Job, tasks: list[ShardTask], threads: int, most: int | None = None
 ) -> Generator[tuple[ShardTask, Entry]]:
-    """Uses the cluster that the program joined or that RAY_ADDRESS names, or starts a local one."""
+    """Uses the cluster that the program joined or that RAY_ADDRESS names, or starts a local one.
+
+    A task takes one thread, and `most` run at once. By default that is Ray's to decide, since
+    `threads` counts this machine alone.
+    """
     running: dict[Any, ShardTask] = {}
     try:
         if not ray.is_initialized():
             ray.init(include_dashboard=False)
         shared, waiting = ray.put(job), iter(tasks)
         while True:
-            for task in islice(waiting, MAX_IN_FLIGHT - len(running)):
+            for task in islice(waiting, (most or MAX_IN_FLIGHT) - len(running)):
                 running[_make.remote([shared], task)] = task
             if not running:
                 return

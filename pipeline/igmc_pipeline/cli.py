@@ -1,26 +1,58 @@
-"""The `igmc` command. igmc-extract, igmc-train and igmc-bench are three of its subcommands."""
+"""The entry points. They import next to nothing until Ctrl-C is taken care of."""
 
 import atexit
 import gc
+import os
+import signal
+import sys
+import warnings
+from types import FrameType
 
-import click
-
-from igmc_pipeline.commands.bench import bench
-from igmc_pipeline.commands.experiments import download, reproduce
-from igmc_pipeline.commands.serving import draw, evaluate, explain, export, predict, recommend
-from igmc_pipeline.commands.stages import extract, fit, train
-from igmc_pipeline.commands.tools import demo, inspect, pretrain
-
-# Collecting among torch's many objects, as it loads and at exit, takes a third of a short command.
-gc.set_threshold(100_000)
-atexit.register(gc.freeze)
-
-STAGES = extract, train, fit
-SERVING = predict, recommend, explain, draw, evaluate, export
-TOOLS = inspect, demo, pretrain, bench, download, reproduce
+INTERRUPTED = 128 + signal.SIGINT
 
 
-@click.group(commands=[*STAGES, *SERVING, *TOOLS])
-@click.version_option(package_name="igmc")
-def main() -> None:
-    """Predict ratings, also for users and items that the model never trained on."""
+def main(command: str | None = None) -> None:
+    """Runs `igmc`, or one of its subcommands as a program of its own."""
+    if heeds_ctrl_c := signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    if not sys.warnoptions:  # a user cannot help what one library calls in another
+        warnings.simplefilter("ignore", FutureWarning)
+    # Collecting among torch's many objects, as it loads and at exit, takes a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(_skip_last_collection)
+    try:
+        from igmc_pipeline.commands.group import find_command, igmc
+
+        (find_command(command) if command else igmc).main()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    finally:
+        if heeds_ctrl_c:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def extract() -> None:
+    main("extract")
+
+
+def train() -> None:
+    main("train")
+
+
+def bench() -> None:
+    main("bench")
+
+
+def _interrupt(_: int, frame: FrameType | None) -> None:
+    """Ends an import at once: native modules turn KeyboardInterrupt into other errors, or abort."""
+    while frame:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            os.write(2, b"\nInterrupted.\n")
+            os._exit(INTERRUPTED)
+        frame = frame.f_back
+    raise KeyboardInterrupt
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # PyG and DDP load it, and it reports what is not collected
+        gc.freeze()

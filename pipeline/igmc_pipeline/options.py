@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import Field, fields
@@ -10,17 +11,39 @@ from typing import Any, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from igmc.errors import IgmcError
+from igmc.errors import IgmcError, check_utf8
+from igmc.folders.overlap import check_file_output, check_folder_output
+from igmc.locations import without_credentials
 from igmc.runtime import log
 from igmc.settings import Settings, flag
+from igmc_pipeline.cli import INTERRUPTED
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Every argument and flag that takes free text names an input, unless it is a setting, has the
+# metavar ID, or is one of these. An output with the metavar FILE is a file, and any other a folder.
+OUTPUTS = ("out", "plot", "report")
+# How torch, threads and the loader of libraries say what others say with MemoryError.
+_NO_MEMORY = re.compile(
+    "out of memory|allocate memory|not enough memory|bad_alloc|can't start new thread|map segment"
+)
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 class Command(click.Command):
-    """Passes on only the settings that were typed, and turns a user's mistake into one message."""
+    """Passes on only the settings that were typed, keeps outputs off inputs, and turns a user's
+    mistake into one message."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            for argument in args:
+                check_utf8(argument)
+            return super().parse_args(ctx, args)
+        except IgmcError as error:
+            raise _failure(error) from None
+        except click.UsageError as error:
+            raise click.UsageError(without_credentials(error.format_message()), ctx) from None
 
     def invoke(self, ctx: click.Context) -> Any:
         for parameter in self.params:
@@ -32,21 +55,54 @@ class Command(click.Command):
         log.addHandler(handler)
         log.setLevel(logging.INFO if is_leader() else logging.WARNING)
         try:
+            if is_leader():
+                self._check_outputs(ctx.params)
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
         except (IgmcError, OSError) as error:
-            raise click.ClickException(str(error)) from None
-        except MemoryError:
-            raise click.ClickException(
-                "out of memory: lower --hops, --max-nodes-per-hop or --batch-size"
-            ) from None
+            raise _failure(error) from None
+        except (MemoryError, RuntimeError, ImportError) as error:
+            if not (isinstance(error, MemoryError) or _NO_MEMORY.search(str(error))):
+                raise
+            raise _failure(f"out of memory: {self._ways_to_use_less()}") from None
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. The same command carries on from here.", err=True)
-            sys.exit(130)
+            resumes = " The same command carries on from here." * self._has("overwrite")
+            click.echo(f"\nInterrupted.{resumes}", err=True)
+            sys.exit(INTERRUPTED)
         finally:
             log.removeHandler(handler)
             log.setLevel(logging.NOTSET)
+
+    def _has(self, name: str) -> bool:
+        return any(parameter.name == name for parameter in self.params)
+
+    def _ways_to_use_less(self) -> str:
+        names = filter(self._has, ("batch_size", "hops", "max_nodes_per_hop", "threads"))
+        flags = " or ".join(map(flag, names))
+        return f"lower {flags}, or make more available" if flags else "make more available"
+
+    def _check_outputs(self, values: dict[str, Any]) -> None:
+        places = [
+            (parameter, place)
+            for parameter in self.params
+            if _names_a_place(parameter) and (value := values.get(str(parameter.name)))
+            for place in (value if isinstance(value, tuple) else [value])
+        ]
+        inputs = [place for parameter, place in places if parameter.name not in OUTPUTS]
+        for parameter, place in places:
+            if parameter.name in OUTPUTS:
+                check = check_file_output if parameter.metavar == "FILE" else check_folder_output
+                check(place, inputs)
+
+
+def _names_a_place(parameter: click.Parameter) -> bool:
+    is_text = parameter.type is click.STRING or isinstance(parameter.type, click.Path)
+    return is_text and parameter.metavar != "ID" and not isinstance(parameter, SettingOption)
+
+
+def _failure(cause: object) -> click.ClickException:
+    return click.ClickException(without_credentials(str(cause)))
 
 
 def is_leader() -> bool:

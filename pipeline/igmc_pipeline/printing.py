@@ -1,12 +1,15 @@
 """Results on standard output, for people or as JSON."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 from igmc_pipeline.options import is_leader
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # in a title or an id, these would steer a terminal
 
 
 def show(result: dict[str, Any], as_json: bool, render: Callable[[dict[str, Any]], str]) -> None:
@@ -15,30 +18,27 @@ def show(result: dict[str, Any], as_json: bool, render: Callable[[dict[str, Any]
 
 
 def cell(value: Any) -> str:
-    if isinstance(value, float):
-        return (
-            f"{value:,.0f}"
-            if abs(value) >= 1000
-            else f"{value:.4g}"
-            if 0 < abs(value) < 0.01
-            else f"{value:.4f}"
-        )
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    if isinstance(value, list | tuple):
-        return ", ".join(map(cell, value))
-    return "none" if value is None else str(value)
+    match value:
+        case None:
+            return "none"
+        case float() if abs(value) >= 1000:
+            return f"{value:,.0f}"
+        case float():
+            return f"{value:.4g}" if 0 < abs(value) < 0.01 else f"{value:.4f}"
+        case int() if not isinstance(value, bool):
+            return f"{value:,}"
+        case list() | tuple():
+            return ", ".join(map(cell, value))
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
 
 
 def columns(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     """The first column is text, and the others are set flush right."""
-    lines = [list(header), *([cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=True)]
-        ).rstrip()
-        for line in lines
+    from tabulate import tabulate
+
+    lines = [[cell(value) for value in row] for row in (header, *rows)]
+    return tabulate(
+        lines, tablefmt="plain", disable_numparse=True, colglobalalign="right", colalign=["left"]
     )
 
 
@@ -104,9 +104,9 @@ def evaluation_summary(report: dict[str, Any]) -> str:
 
 
 def explanation_summary(facts: dict[str, Any], most: int) -> str:
-    title = f" ({facts['title']})" if facts["title"] else ""
+    title = f" ({cell(facts['title'])})" if facts["title"] else ""
     parts = [
-        f"User {facts['user']}, item {facts['item']}{title}: "
+        f"User {cell(facts['user'])}, item {cell(facts['item'])}{title}: "
         f"predicted {facts['prediction']:.2f}, basis {facts['basis']}"
     ]
     for key, side, heading in (

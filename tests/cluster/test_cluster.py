@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ ISOLATE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-pr
 
 @pytest.mark.parametrize("scenario", ["ray_cluster", "torchrun", "object_store"])
 def test_on_loopback(scenario, ratings_file, tmp_path):
+    if scenario == "ray_cluster" and not find_spec("ray"):
+        pytest.skip("Ray is not installed: it has no build for Python 3.15")
     if not shutil.which("unshare") or subprocess.run([*ISOLATE, "true"]).returncode:
         pytest.skip("no network namespace can be made here")
     environment = {

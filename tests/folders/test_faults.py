@@ -49,10 +49,8 @@ def test_a_killed_fit_resumes_to_the_same_weights(ratings_file, tmp_path):
     whole, killed = tmp_path / "whole", tmp_path / "killed"
     flags = ratings_file, "--epochs", 12, "--edge-dropout", 0.2, "--threads", 1, "--out"
     run("fit", *flags, whole)
-    often = (
-        "import igmc.training.job as j, igmc_pipeline.cli as c; j.CHECKPOINT_SECONDS = 0.1; c.fit()"
-    )
-    process = start("python", "-c", often, *flags, killed)
+    often = "import igmc.training.job as j, igmc_pipeline.cli as c; j.CHECKPOINT_SECONDS = 0.1"
+    process = start("python", "-c", f"{often}; c.main()", "fit", *flags, killed)
     wait_for(lambda: any(not path.suffix for path in killed.glob("checkpoint-*")), process)
     process.kill()
     process.communicate()

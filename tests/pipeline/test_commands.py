@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from igmc_pipeline.printing import columns
 from running import run, run_json, start
 
 
@@ -22,10 +23,10 @@ def test_both_stages_through_the_installed_commands(ratings_file, tmp_path):
 def test_light_commands_import_nothing_heavy(ratings_file, tmp_path):
     script = f"""if True:
         import sys
-        from igmc_pipeline.cli import main
+        from igmc_pipeline.commands.group import igmc
         for line in ["extract {ratings_file} --out {tmp_path}", "inspect {tmp_path}",
                      "inspect {ratings_file}", "fit --help", "bench train --help"]:
-            main(line.split(), standalone_mode=False)
+            igmc(line.split(), standalone_mode=False)
         assert not {{"torch", "ray", "pandas", "matplotlib", "scipy"}} & sys.modules.keys()
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -93,6 +94,29 @@ def test_recommend_explain_evaluate_and_export(model, model_folder, ratings_file
     flags = "pretrained", tmp_path / "test.csv", "--ratings", ratings_file, "--ranking"
     assert run_json("evaluate", *flags)["pairs"] == 200
     assert "NDCG@10" in run("evaluate", *flags).stdout
+
+
+def test_export_without_users_and_items(model_folder, tmp_path):
+    (tmp_path / "users.csv").write_text("user\nuser1\nuser2\n")
+    (tmp_path / "items.csv").write_text("item\nitem3\n")
+    flags = "--without-users", tmp_path / "users.csv", "--without-items", tmp_path / "items.csv"
+    run("export", model_folder, *flags, "--out", tmp_path / "fewer")
+    before, after = (
+        pd.read_parquet(folder / "ratings.parquet", columns=["user", "item", "rating"])
+        for folder in (model_folder, tmp_path / "fewer")
+    )
+    kept = before.query("user not in ('user1', 'user2') and item != 'item3'")
+    assert len(kept) < len(before) and sorted(after.values.tolist()) == sorted(kept.values.tolist())
+
+
+def test_tables_align_wide_text_and_cannot_steer_a_terminal():
+    table = columns(["item", "n"], [["千と千尋", 1000], ["007", 0.5], ["\x1b[2J\n", None]])
+    assert table.splitlines() == [
+        "item            n",
+        "千と千尋    1,000",
+        "007        0.5000",
+        r"\x1b[2J\n    none",
+    ]
 
 
 def test_evaluate_says_when_the_model_loses(ratings_file, tmp_path):

@@ -6,16 +6,20 @@ import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from importlib.util import find_spec
 
-import h5py
 import numpy as np
 import pytest
 from igmc_pipeline.experiments import download, paper
 from igmc_pipeline.experiments.datasets import load_content, load_dataset
 from real_data import real_file
-from running import run, run_json
+from running import contents, run, run_json
 
 from igmc.ratings.generate import World, generate_ratings
+
+PUBLISHED = download.SOURCES
+MATRICES = {"flixster": 10, "douban": 5, "yahoo-music": 100}  # with their numbers of levels
+NO_H5PY = "h5py is not installed: it has no build for Python 3.15"
 
 
 def triples(ratings):
@@ -52,7 +56,7 @@ def write_mat(path, levels):
     matrix[made.users, made.items] = made.values
     is_test = np.random.default_rng(0).random(matrix.shape) < 0.2
     path.parent.mkdir()
-    with h5py.File(path, "w") as file:
+    with pytest.importorskip("h5py", reason=NO_H5PY).File(path, "w") as file:
         masks = {"Otraining": (matrix > 0) & ~is_test, "Otest": (matrix > 0) & is_test}
         for name, values in {"M": matrix, **masks, "W_users": np.tri(40)}.items():
             file[name] = values.T.astype(float)
@@ -71,8 +75,11 @@ def publishers(tmp_path_factory):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}"
     write_movielens(folder)
-    sources = {name: (f"{address}/{name}.zip", None) for name in ("ml-100k", "ml-1m")}
-    for name, levels in [("flixster", 10), ("douban", 5), ("yahoo-music", 100)]:
+    sources = {
+        path.stem: (f"{address}/{path.name}", f"md5:{hashlib.md5(path.read_bytes()).hexdigest()}")
+        for path in folder.glob("*.zip")
+    }
+    for name, levels in MATRICES.items() if find_spec("h5py") else ():
         write_mat(path := folder / name / download.MAT_FILE, levels)
         sources[name] = (
             f"{address}/{name}/{path.name}",
@@ -87,6 +94,7 @@ def publishers(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def data(publishers, tmp_path_factory):
+    pytest.importorskip("h5py", reason=NO_H5PY)
     folder = tmp_path_factory.mktemp("data")
     run("download", "all", "--data", folder)
     return folder
@@ -101,23 +109,30 @@ def test_a_download_is_fetched_once_and_loads(data, publishers):
     assert sum(map(len, load_dataset("douban", data)[2:])) == 400
 
 
-def test_a_wrong_or_absent_download_is_refused(publishers, tmp_path, monkeypatch):
-    url = download.SOURCES["douban"][0]
-    for source in [(url, "0" * 64), (url + ".gone", None)]:
-        monkeypatch.setitem(download.SOURCES, "douban", source)
-        assert (
-            "could not download" in run("download", "douban", "--data", tmp_path, fails=True).stderr
-        )
-    assert not list(tmp_path.glob("douban/*"))
-    assert (
-        "igmc download douban"
-        in run(
-            "reproduce", "accuracy", "--dataset", "douban", "--data", tmp_path, fails=True
-        ).stderr
-    )
+@pytest.mark.parametrize("name", ["ml-100k", "ml-1m"])
+def test_a_wrong_or_absent_download_is_refused(publishers, tmp_path, monkeypatch, name):
+    url = download.SOURCES[name][0]
+    for address, cause in [(url, "MD5 hash"), (url + ".gone", "404")]:
+        monkeypatch.setitem(download.SOURCES, name, (address, PUBLISHED[name][1]))
+        notes = run("download", name, "--data", tmp_path, fails=True).stderr
+        assert "could not download" in notes and cause in notes
+    assert not contents(tmp_path)
+    flags = "accuracy", "--dataset", name, "--data", tmp_path
+    assert f"igmc download {name}" in run("reproduce", *flags, fails=True).stderr
+
+
+def test_a_download_replaces_no_file(publishers, tmp_path):
+    (tmp_path / "ml-100k").mkdir()
+    mine = {"ml-100k/u.item": b"edited", "ml-1m.zip": b"mine"}
+    for name, content in mine.items():
+        (tmp_path / name).write_bytes(content)
+    run("download", "ml-100k", "--data", tmp_path)
+    assert "move it away" in run("download", "ml-1m", "--data", tmp_path, fails=True).stderr
+    assert mine.items() < contents(tmp_path).items() and (tmp_path / "ml-100k/u1.base").exists()
 
 
 def test_the_published_mat_file_holds_the_same_ratings_as_the_csv_files(tmp_path):
+    pytest.importorskip("h5py", reason=NO_H5PY)
     mat = real_file(f"yahoo-music/{download.MAT_FILE}")
     (tmp_path / "yahoo_music").mkdir()
     shutil.copy(mat, tmp_path / "yahoo_music")

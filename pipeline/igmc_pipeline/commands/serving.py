@@ -9,6 +9,7 @@ import pyarrow as pa
 import igmc
 from igmc.errors import IgmcError
 from igmc.reading.companions import read_pairs
+from igmc.reading.lists import read_ids
 from igmc.reading.settings import ReadSettings
 from igmc.reading.write import check_destination, write_table
 from igmc.runtime import DeviceSettings, OutputSettings
@@ -160,8 +161,18 @@ def evaluate(test: str, ranking: bool, n: int, as_json: bool, **options: Any) ->
 @click.argument("model")
 @click.option("--out", required=True, metavar="MODEL", help="The folder to write.")
 @click.option("--weights-only", is_flag=True, help="Leave the ratings out, for sharing.")
+@click.option("--without-users", metavar="FILE", help="Users to leave out, one id in each row.")
+@click.option("--without-items", metavar="FILE", help="Items to leave out, one id in each row.")
 @model_flags
 @settings_flags(OutputSettings)
 def export(out: str, weights_only: bool, overwrite: bool = False, **options: Any) -> None:
-    """Save a copy of a model: with added or other ratings, or without any."""
-    open_model(**options)[0].save(out, ratings=not weights_only, overwrite=overwrite)
+    """Save a copy of a model: with added or other ratings, with fewer, or without any."""
+    lists = {side: options.pop(f"without_{side}s") for side in ("user", "item")}
+    model, reading = open_model(**options)
+    if leaving := {
+        f"{side}s": read_ids(source, side, ReadSettings(**reading))
+        for side, source in lists.items()
+        if source is not None
+    }:
+        model = model.without(**leaving)
+    model.save(out, ratings=not weights_only, overwrite=overwrite)

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 import igmc
-from igmc.folders.files import Files
-from igmc.folders.reader import MANIFEST, RUN, FolderReader, read_manifest
+from igmc.folders.files import MANIFEST, RUN, Files
+from igmc.folders.reader import FolderReader, read_manifest
 from igmc.reading.read import describe, read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.reading.write import write_table
