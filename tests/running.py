@@ -6,7 +6,9 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
+from igmc_pipeline.bench.pyg_support import NO_STOCK_LAYERS, has_stock_layers
 from igmc_pipeline.commands.group import igmc
 
 BIN = Path(sys.executable).parent
@@ -27,6 +29,11 @@ def start(program, *arguments, **options):
     command = [BIN / program, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, text=True, **pipes, **options)
+
+
+def skip_without_stock_layers():
+    if not has_stock_layers():
+        pytest.skip(NO_STOCK_LAYERS)
 
 
 def wait_for(condition, process):
