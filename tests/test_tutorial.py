@@ -1,23 +1,23 @@
+"""Runs the tutorial as a reader would. It stands alone, as CI also runs it on a fresh install."""
+
+import os
 import re
-import shlex
 import subprocess
+import sys
 from pathlib import Path
 
-from running import run
 
-
-def test_every_example_runs(tmp_path, monkeypatch):
+def test_every_example_runs(tmp_path):
     page = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
-    monkeypatch.chdir(tmp_path)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     lists = []
     for language, code in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            exec(code, {})
-            continue
-        for line in code.splitlines():
-            if not line.startswith("igmc "):
-                subprocess.run(line, shell=True, check=True)
-                continue
-            printed = run(*shlex.split(line)[1:]).stdout
-            lists += [printed.splitlines()] if " recommend " in line else []
+        (tmp_path / "example").write_text(code)
+        command = [sys.executable] if language == "python" else ["sh", "-e"]
+        done = subprocess.run(
+            [*command, "example"], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, code + done.stderr
+        assert language == "python" or "Warning" not in done.stderr, code + done.stderr
+        lists += [done.stdout.splitlines()] if "igmc recommend " in code else []
     assert [len(lines) for lines in lists] == [11, 11]
