@@ -37,7 +37,8 @@ def text_of(value: Any) -> str:
         if value != value:
             return ""
         # Past 2^53 the digits of a float are not the ones that were typed.
-        return str(int(value)) if value.is_integer() and abs(float(value)) < 2**53 else str(value)
+        is_whole = float(value).is_integer() and abs(float(value)) < 2**53
+        return str(int(value)) if is_whole else str(value)
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, bytes):

@@ -1,6 +1,7 @@
-"""The other tables that go with ratings: pairs to predict, a history, titles and features."""
+"""The other tables that go with ratings: pairs to predict, titles and features."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,16 +14,18 @@ from numpy.typing import NDArray
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
 from igmc.ratings.table import Ratings
-from igmc.reading.cells import MISSING, is_number, texts_of
-from igmc.reading.duplicates import resolve_duplicates
+from igmc.reading.cells import MISSING, is_collection, is_number, texts_of
+from igmc.reading.given import given_roles
+from igmc.reading.history import history_of
 from igmc.reading.ids import encode_ids
-from igmc.reading.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, simplify
+from igmc.reading.names import ITEM, TITLE, UNKNOWN, USER, rank, simplify
 from igmc.reading.report import log_rows
-from igmc.reading.roles import Roles, given_roles, named_roles, rating_roles, unclear
+from igmc.reading.roles import PAIR, Roles, clear_roles, pair_roles, unclear
 from igmc.reading.rows import read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
 from igmc.reading.sources.opening import open_sheet
 from igmc.reading.sources.sheet import Sheet, bad_row
+from igmc.reading.times import is_surely_time
 from igmc.reading.values import parse_numbers
 
 # Besides the usual words: a dash, a query, and what a failed formula leaves.
@@ -38,15 +41,10 @@ def read_pairs(
         return source.user_ids.take(users), source.item_ids.take(items)
     with open_sheet(source, settings) as sheet:
         names = [] if settings.is_wide else settings.column_list
-        if len(names) >= 2:
-            roles = given_roles(sheet, names, (USER, ITEM))
-        elif names:
+        if len(names) == 1:
             raise IgmcError(f"--columns needs USER,ITEM, not {settings.columns}")
-        elif sheet.header is not None:
-            roles = named_roles(sheet, (USER, ITEM))
-        else:
-            roles = {USER: 0, ITEM: 1}
-            _check_positions(sheet, roles, widest=4)
+        clear = clear_roles(sheet, PAIR, None)
+        roles = given_roles(sheet, names[:2], PAIR, "ratings", clear) or pair_roles(sheet)
         rows = read_rows(sheet, roles, settings)
     log_rows(rows, roles, "pairs")
     return rows.ids[USER].texts(), rows.ids[ITEM].texts()
@@ -56,36 +54,16 @@ def read_history(
     source: Any, settings: ReadSettings = DEFAULTS
 ) -> tuple[pa.StringArray, NDArray[np.float64]]:
     """One user's distinct items and their ratings, from {item: rating}, a file or a table."""
-    is_series = hasattr(source, "iloc") and source.ndim == 1
-    if is_series or (isinstance(source, Mapping) and not any(map(np.ndim, source.values()))):
-        entries = list(source.items())
-        source = {ITEM: [item for item, _ in entries], RATING: [rating for _, rating in entries]}
-        settings = replace(settings, columns=None, layout=None)
-    with open_sheet(source, settings) as sheet:
-        roles = _history_roles(sheet, [] if settings.is_wide else settings.column_list)
-        rows = read_rows(sheet, roles, settings)
-        if USER in roles and len(users := rows.ids[USER].names) > 1:
-            raise IgmcError(
-                f"{sheet.name} holds the ratings of {len(users):,} users, but a history is one "
-                "user's. For several users' ratings, use --add"
-            )
-        resolve_duplicates(rows, settings.duplicates)
-    log_rows(rows, roles, "ratings")
-    assert rows.values is not None
-    return rows.ids[ITEM].texts(), rows.values
+    return history_of(source, settings)[:2]
 
 
 def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     """Columns item and title, with one row for each item that has a title."""
-    if isinstance(source, Mapping) and not any(map(np.ndim, source.values())):
+    if isinstance(source, Mapping) and not any(map(is_collection, source.values())):
         source = {ITEM: list(source), TITLE: list(source.values())}
     settings = replace(settings, columns=None, layout=None)  # those describe the ratings
     with open_sheet(source, settings) as sheet:
-        roles = {ITEM: 0, TITLE: 1}
-        if sheet.header is None:
-            _check_positions(sheet, roles, widest=sheet.width)
-        else:
-            roles = _title_roles(sheet)
+        roles = _title_roles(sheet) if sheet.header else {ITEM: 0, TITLE: _title_position(sheet)}
         items, [titles] = _keyed_columns(sheet, roles[ITEM], [roles[TITLE]], settings)
     table = pa.Table.from_arrays([items, _text_or_null(titles, {""})], [ITEM, TITLE])
     return table.filter(pc.is_valid(table[TITLE]))
@@ -119,22 +97,6 @@ def warn_of_stray_text(features: pa.Table) -> None:
             )
 
 
-def _check_positions(sheet: Sheet, roles: Roles, widest: int) -> None:
-    if not len(roles) <= sheet.width <= widest:
-        raise unclear(sheet, f"it has no header, and {sheet.width} columns", tuple(roles))
-
-
-def _history_roles(sheet: Sheet, names: list[str]) -> Roles:
-    if len(names) == 2:
-        return given_roles(sheet, names, (ITEM, RATING))
-    if sheet.width > 2 and (names or sheet.header is None):
-        return rating_roles(sheet, names)
-    if sheet.header is not None:
-        return named_roles(sheet, (ITEM, RATING), optional=(USER, TIME))
-    _check_positions(sheet, {ITEM: 0, RATING: 1}, widest=2)
-    return {ITEM: 0, RATING: 1}
-
-
 def _title_roles(sheet: Sheet) -> Roles:
     key = _id_position(sheet)
     ranks = {at: rank(sheet.label(at), TITLE) for at in range(sheet.width) if at != key}
@@ -142,6 +104,22 @@ def _title_roles(sheet: Sheet) -> Roles:
     if title is None or (ranks[title] == UNKNOWN and len(ranks) > 1):
         raise unclear(sheet, "no column is named as the title", (ITEM, TITLE))
     return {ITEM: key, TITLE: title}
+
+
+def _title_position(sheet: Sheet) -> int:
+    """Without a header: the first column after the id that is not years, codes or categories."""
+    if sheet.width < 2:
+        raise unclear(sheet, "it has only one column", (ITEM, TITLE))
+    texts = [at for at in range(1, sheet.width) if sheet.holds(at, _may_be_title, share=0.25)]
+    varied = [at for at in texts if 3 * len(set(sheet.cells(at))) > 2 * len(sheet.cells(at))]
+    if not varied and sheet.width > 2 and len(texts) != 1:
+        raise unclear(sheet, "it has no header, and no one column looks like titles", (ITEM, TITLE))
+    return (varied or texts or [1])[0]
+
+
+def _may_be_title(cell: str) -> bool:
+    is_code = re.fullmatch(r"[a-z]+://\S+|[A-Za-z]{0,3}\d{5,}\w*", cell)
+    return not (is_code or is_number(cell) or is_surely_time(cell))
 
 
 def _id_position(sheet: Sheet) -> int:

@@ -1,4 +1,4 @@
-"""One rating for each pair of user and item."""
+"""One value for each pair of user and item."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,7 +11,7 @@ from igmc.reading.rows import Rows
 
 
 def resolve_duplicates(rows: Rows, policy: str) -> int:
-    """Keeps the last row of each pair, with the rating that `policy` gives. Counts the others."""
+    """Keeps the last row of each pair, with the value that `policy` gives. Counts the others."""
     assert rows.values is not None
     repeats, pairs = _repeated_rows(rows)
     if not len(repeats):
@@ -24,14 +24,18 @@ def resolve_duplicates(rows: Rows, policy: str) -> int:
             f"{pair}. Remove one, or pass --duplicates last or --duplicates mean"
         )
     times = np.zeros(len(repeats)) if rows.times is None else rows.times[repeats]
-    times[np.isin(pairs, pairs[np.isnan(times)])] = 0  # one unknown time leaves only file order
+    if policy == "sum":
+        times[np.isnan(times)] = -np.inf
+    else:  # one unknown time leaves only file order
+        times[np.isin(pairs, pairs[np.isnan(times)])] = 0
     order = np.lexsort((times, pairs))
     repeats, pairs = repeats[order], pairs[order]
     starts = np.flatnonzero(np.append(True, pairs[1:] != pairs[:-1]))
     ends = np.append(starts[1:], len(pairs))
     latest = repeats[ends - 1]
-    if policy == "mean":
-        rows.values[latest] = np.add.reduceat(rows.values[repeats], starts) / (ends - starts)
+    if policy in ("mean", "sum"):
+        sums = np.add.reduceat(rows.values[repeats], starts)
+        rows.values[latest] = sums if policy == "sum" else sums / (ends - starts)
     kept = np.ones(len(rows.values), bool)
     kept[repeats] = False
     kept[latest] = True

@@ -4,8 +4,10 @@ import logging
 from typing import Any
 
 from igmc.ratings.table import Ratings
+from igmc.reading.names import COUNT, RATING, role_of
 from igmc.reading.roles import Roles
 from igmc.reading.rows import Rows
+from igmc.reading.sources.sheet import Sheet
 from igmc.reading.suspects import doubt_about_ids
 
 _log = logging.getLogger("igmc")
@@ -13,6 +15,8 @@ _LEFT_OUT = {
     "title_rows": "rows above the table passed over",
     "empty_ratings": "empty ratings left out",
     "unrated": 'ratings marked "not rated" left out',
+    "zero_counts": "zero counts left out",
+    "summary_rows": "totals and averages left out",
     "skipped_rows": "bad rows skipped",
 }
 
@@ -21,6 +25,7 @@ def describe(ratings: Ratings) -> dict[str, Any]:
     """Plain values, ready for JSON."""
     users, items = len(ratings.user_ids), len(ratings.item_ids)
     figures = {
+        "feedback": ratings.feedback,
         "ratings": len(ratings),
         "users": users,
         "items": items,
@@ -34,21 +39,35 @@ def describe(ratings: Ratings) -> dict[str, Any]:
     return figures | ratings.reading
 
 
+def column_facts(sheet: Sheet, roles: Roles, events: bool) -> dict[str, Any]:
+    """The columns that were read, and those that someone may have expected to be."""
+    used = {COUNT if events and r == RATING else r: sheet.label(at) for r, at in roles.items()}
+    unused = [name for at, name in enumerate(sheet.header or []) if at not in roles.values()]
+    others = [name for name in unused if name and (events or role_of(name) == RATING)][:10]
+    key = "other_columns" if events else "other_ratings"
+    return {"columns": used} | ({key: others} if others else {})
+
+
 def log_reading(name: str, ratings: Ratings, policy: str) -> None:
     if not _log.isEnabledFor(logging.INFO):
         return
     facts = describe(ratings)
-    _log.info(
-        f"{name}: {facts['ratings']:,} ratings by {facts['users']:,} users of "
-        f"{facts['items']:,} items, from {facts['min']:g} to {facts['max']:g} "
-        f"({facts['levels']:,} levels, mean {facts['mean']:.3g})"
-    )
+    events = ratings.feedback == "events"
+    sides = f"by {facts['users']:,} users of {facts['items']:,} items"
+    span = f"from {facts['min']:g} to {facts['max']:g}"
+    if events:
+        _log.info(f"{name}: {facts['ratings']:,} pairs with events, {sides}, counts {span}")
+    else:
+        scale = f"{span} ({facts['levels']:,} levels, mean {facts['mean']:.3g})"
+        _log.info(f"{name}: {facts['ratings']:,} ratings {sides}, {scale}")
     form = [facts["format"]]
     form += [f"{key} {facts[key]!r}" for key in ("sheet", "separator", "encoding") if key in facts]
-    columns = ", ".join(f"{role} = {label}" for role, label in facts["columns"].items())
+    columns = _in_words(facts["columns"])
     _log.info(f"  {', '.join(form)}; {facts.get('layout', columns)}")
-    if facts.get("other_ratings"):
-        _log.info(f"  not used: {', '.join(facts['other_ratings'])} (choose with --columns)")
+    if "why_events" in facts:
+        _log.info(f"  read as events, since {facts['why_events']}")
+    if unused := facts.get("other_ratings") or facts.get("other_columns"):
+        _log.info(f"  not used: {', '.join(unused)} (choose with --columns)")
     if facts.get("other_sheets"):
         _log.info(f"  sheets not read: {', '.join(facts['other_sheets'])}")
     if "time_problem" in facts:
@@ -56,18 +75,24 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
     for role, names in (("user", ratings.user_ids), ("item", ratings.item_ids)):
         if doubt := doubt_about_ids(names):
             _log.info(f"  {role} ids: {doubt}")
-    if facts["duplicates"]:
+    if facts["duplicates"] and events:
+        _log.info(f"  repeats added up: {facts['duplicates']:,}")
+    elif facts["duplicates"]:
         latest = "the latest" if facts["times"] else "the last"
         kept = "the mean" if policy == "mean" else latest
         _log.info(f"  duplicates resolved by keeping {kept}: {facts['duplicates']:,}")
     _log_left_out(facts)
 
 
-def log_rows(rows: Rows, roles: Roles, what: str) -> None:
-    columns = ", ".join(f"{role} = {rows.sheet.label(at)}" for role, at in roles.items())
+def log_rows(rows: Rows, roles: Roles, what: str, events: bool = False) -> None:
+    columns = _in_words(column_facts(rows.sheet, roles, events)["columns"])
     count = len(next(iter(rows.ids.values())).codes)
     _log.info(f"{rows.sheet.name}: {count:,} {what}; {columns}")
     _log_left_out(rows.sheet.facts | rows.facts)
+
+
+def _in_words(columns: dict[str, str]) -> str:
+    return ", ".join(f"{role} = {label}" for role, label in columns.items())
 
 
 def _log_left_out(facts: dict[str, Any]) -> None:

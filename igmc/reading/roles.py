@@ -1,73 +1,106 @@
-"""Which column holds the users, the items, the ratings and the times."""
+"""Which column holds the users, the items, the ratings and the times, by a sheet's own evidence.
 
-from collections.abc import Callable, Container
+For events, the role RATING is the optional count.
+"""
+
+from collections.abc import Container
 
 from igmc.errors import IgmcError
-from igmc.reading.cells import is_missing, is_number
-from igmc.reading.names import ITEM, RATING, TIME, TITLE, UNKNOWN, USER, rank, role_of, simplify
+from igmc.reading.cells import is_number, number_in
+from igmc.reading.names import (
+    COUNT,
+    ITEM,
+    RATING,
+    TIME,
+    TITLE,
+    UNKNOWN,
+    USER,
+    is_descriptive,
+    rank,
+    role_of,
+    simplify,
+)
 from igmc.reading.sources.sheet import Sheet
-from igmc.reading.times import looks_like_time
+from igmc.reading.times import is_surely_time, looks_like_time
 
-Roles = dict[str, int]  # role → position of its column
-RATING_ROLES = (USER, ITEM, RATING, TIME)
+type Roles = dict[str, int]  # role → position of its column
+type Keys = tuple[str, ...]  # the roles that hold ids
+PAIR = USER, ITEM
 _ROW_NUMBERS = ("", "id", "index", "row", "rowid", "unnamed0", "indexlevel0")
+_OR_EVENTS = ". If it holds no ratings, pass --feedback events"
 
 
-def given_roles(sheet: Sheet, names: list[str], roles: tuple[str, ...]) -> Roles:
-    """The columns that --columns names, in the order of `roles`."""
-    positions = [_position(sheet, name) for name in names[: len(roles)]]
-    if len(set(positions)) < len(positions):
-        raise IgmcError(f"--columns {','.join(names)} names one column twice")
-    return dict(zip(roles, positions, strict=False))
-
-
-def rating_roles(sheet: Sheet, names: list[str]) -> Roles:
-    if names and len(names) not in (3, 4):
-        raise IgmcError(f"--columns needs USER,ITEM,RATING[,TIME], not {','.join(names)}")
-    if names:
-        return given_roles(sheet, names, RATING_ROLES)
+def own_roles(sheet: Sheet, keys: Keys, feedback: str) -> Roles:
+    """The keys, and whichever of a rating and a time the sheet has."""
     if sheet.header is None:
-        return _roles_by_position(sheet)
-    roles = named_roles(sheet, (USER, ITEM, RATING), optional=(TIME,))
-    others = [at for at in range(sheet.width) if at not in roles.values()]
-    if rivals := [sheet.label(at) for at in others if role_of(sheet.label(at)) == RATING]:
-        sheet.facts["other_ratings"] = rivals
-    if TIME not in roles and sheet.width == 4 and _holds_dates(sheet, others[0]):
-        roles[TIME] = others[0]
+        return _roles_by_position(sheet, keys, feedback)
+    roles = _named_roles(sheet, keys, feedback)
+    all_named = set(keys) <= roles.keys()
+    roles = complete_keys(sheet, roles, keys, (*keys, RATING))
+    spare = [at for at in _spare(sheet, roles) if not sheet.holds(at, is_surely_time)]
+    if RATING not in roles and feedback != "events":
+        if all_named and len(spare) == 1 and _holds_a_usual_scale(sheet, spare[0]):
+            roles[RATING] = spare[0]
+        elif feedback == "ratings" or not all_named or any(_may_rate(sheet, at) for at in spare):
+            advice = _OR_EVENTS if feedback == "auto" else ""
+            raise unclear(sheet, "no column is named as the rating", (*keys, RATING), advice)
+    times = [at for at in _spare(sheet, roles) if sheet.holds(at, is_surely_time)]
+    if TIME not in roles and times and sheet.width == len(roles) + 1:
+        roles[TIME] = times[0]
     return roles
 
 
-def named_roles(sheet: Sheet, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Roles:
-    """Roles by the header's names. One unknown name is enough, if no other column could serve."""
-    roles: Roles = {}
-    for role in (*required, *optional):
-        best = best_named(sheet, role, taken=set(roles.values()))
-        if len(best) > 1 and role in required:
-            rivals = " and ".join(repr(sheet.label(at)) for at in best)
-            raise unclear(sheet, f"{rivals} could each be the {role}", required)
-        if len(best) == 1:
-            roles[role] = best[0]
-    missing = [role for role in required if role not in roles]
-    spare = [at for at in range(sheet.width) if at not in roles.values() and _is_spare(sheet, at)]
-    if len(missing) == len(spare) == 1:
-        [role], [position] = missing, spare
-        if role != RATING or (
-            _holds_numbers(sheet, position) and not _holds_times(sheet, position)
-        ):
-            return roles | {role: position}
-    if missing:
-        raise unclear(sheet, f"no column is named as the {' or '.join(missing)}", required)
-    return roles
+def clear_roles(sheet: Sheet, keys: Keys, feedback: str | None) -> Roles | None:
+    """What the header says by known names alone, if that is all that is needed."""
+    try:
+        roles = _named_roles(sheet, keys, feedback) if sheet.header else {}
+    except IgmcError:
+        return None
+    needed = {*keys, RATING} if feedback == "ratings" else set(keys)
+    return roles if needed <= roles.keys() else None
 
 
-def unclear(sheet: Sheet, problem: str, roles: tuple[str, ...] = RATING_ROLES[:3]) -> IgmcError:
+def pair_roles(sheet: Sheet) -> Roles:
+    if sheet.header is not None:
+        roles = complete_keys(sheet, _named_roles(sheet, PAIR, None), PAIR, PAIR)
+        return {role: roles[role] for role in PAIR}
+    if not 2 <= sheet.width <= 4:
+        raise unclear(sheet, f"it has no header, and {sheet.width} columns", PAIR)
+    return {USER: 0, ITEM: 1}
+
+
+def complete_keys(sheet: Sheet, roles: Roles, keys: Keys, advised: Keys) -> Roles:
+    """One id column may have an unknown name, if no other column could serve."""
+    missing = [key for key in keys if key not in roles]
+    if not missing:
+        return roles
+    unused = [at for at in range(sheet.width) if at not in roles.values()]
+    ids = [at for at in unused if simplify(sheet.label(at)) == "id"]
+    ids = [at for at in ids if USER not in keys or sheet.repeats(at)]  # or they number the rows
+    names = [] if ids else [at for at in unused if role_of(sheet.label(at)) == TITLE]
+    able = ids + _spare(sheet, roles)
+    if len(missing) == len(able) == 1 and not names:
+        sheet.facts["unnamed_role"] = missing[0]
+        return roles | {missing[0]: able[0]}
+    raise unclear(sheet, f"no column is named as the {' or '.join(missing)}", advised)
+
+
+def best_named(sheet: Sheet, role: str, taken: Container[int] = ()) -> list[int]:
+    ranks = {at: rank(sheet.label(at), role) for at in range(sheet.width) if at not in taken}
+    best = min(ranks.values(), default=UNKNOWN)
+    return [at for at in ranks if ranks[at] == best != UNKNOWN]
+
+
+def unclear(
+    sheet: Sheet, problem: str, roles: Keys = (*PAIR, RATING), more_advice: str = ""
+) -> IgmcError:
     if TITLE in roles:
         advice = "Name the columns item and title"
     else:
         advice = f"Say which is which with --columns {','.join(roles).upper()}"
-    if roles == RATING_ROLES[:3]:
+    if roles == (*PAIR, RATING):
         advice += "[,TIME], or for a wide sheet pass --layout users-by-items or items-by-users"
-    return IgmcError(f"{sheet.name}: {problem}. {show_columns(sheet)}. {advice}")
+    return IgmcError(f"{sheet.name}: {problem}. {show_columns(sheet)}. {advice}{more_advice}")
 
 
 def show_columns(sheet: Sheet) -> str:
@@ -76,61 +109,65 @@ def show_columns(sheet: Sheet) -> str:
     return f"Its {'columns are' if sheet.header else 'first row is'} {shown}"
 
 
-def _position(sheet: Sheet, name: str) -> int:
-    if name.isdecimal() and 1 <= int(name) <= sheet.width:
-        return int(name) - 1
-    for spelling in (str, simplify):
-        found = [
-            at for at, cell in enumerate(sheet.header or []) if spelling(cell) == spelling(name)
-        ]
-        if len(found) > 1:
-            raise IgmcError(f"{sheet.name} has two columns {name!r}: give --columns by position")
-        if found:
-            return found[0]
-    raise IgmcError(f"--columns: {sheet.name} has no column {name!r}. {show_columns(sheet)}")
-
-
-def best_named(sheet: Sheet, role: str, taken: Container[int] = ()) -> list[int]:
-    ranks = {at: rank(sheet.label(at), role) for at in range(sheet.width) if at not in taken}
-    named = [at for at in ranks if ranks[at] != UNKNOWN]
-    return [at for at in named if ranks[at] == min(ranks.values())]
-
-
-def _is_spare(sheet: Sheet, position: int) -> bool:
-    name = (sheet.header or [])[position]
-    return role_of(name) is None and simplify(name) not in _ROW_NUMBERS and not is_number(name)
-
-
-def _roles_by_position(sheet: Sheet) -> Roles:
-    if sheet.width < 3:
-        raise unclear(sheet, "a user, an item and a rating need three columns")
-    if (
-        not sheet.sample[0][0]
-        and all(sheet.sample[0][1:])
-        and all(row[0] for row in sheet.sample[1:])
-    ):
-        raise unclear(sheet, f"the first cell of {sheet.place(0)} is empty, as in a wide sheet")
-    roles = {USER: 0, ITEM: 1, RATING: 2}
-    if sheet.width > 3 and _holds_times(sheet, 3):
-        return roles | {TIME: 3}
-    # More numbers could be the real rating, the decimals of this one, or a wide sheet.
-    if any(_holds_numbers(sheet, at) for at in range(3, sheet.width)):
-        raise unclear(sheet, f"it has no header, and {sheet.width} columns")
+def _named_roles(sheet: Sheet, keys: Keys, feedback: str | None) -> Roles:
+    """Without a kind of feedback, no value is needed, so rivals for it do not matter."""
+    roles: Roles = {}
+    values = (COUNT, RATING) if feedback == "events" else (RATING, COUNT)
+    for name in (*PAIR, *values, TIME):
+        role = RATING if name == COUNT else name
+        best = [] if role in roles else best_named(sheet, name, set(roles.values()))
+        if len(best) > 1 and (role in keys or (role == RATING and feedback)):
+            rivals = " and ".join(repr(sheet.label(at)) for at in best)
+            raise unclear(sheet, f"{rivals} could each be the {name}", (*keys, RATING))
+        if len(best) == 1:
+            roles[role] = best[0]
     return roles
 
 
-def _share(sheet: Sheet, position: int, test: Callable[[str], bool]) -> float:
-    cells = [cell for cell in sheet.cells(position) if not is_missing(cell)]
-    return sum(map(test, cells)) / max(1, len(cells))
+def _spare(sheet: Sheet, roles: Roles) -> list[int]:
+    """The unused columns whose names say nothing of what they hold."""
+    return [
+        at
+        for at, name in enumerate(sheet.header or [])
+        if at not in roles.values()
+        and simplify(name) not in _ROW_NUMBERS
+        and not (role_of(name) or is_descriptive(name) or is_number(name))
+    ]
 
 
-def _holds_numbers(sheet: Sheet, position: int) -> bool:
-    return _share(sheet, position, is_number) > 0.5
+def _holds_a_usual_scale(sheet: Sheet, position: int) -> bool:
+    def is_step(cell: str) -> bool:
+        number = number_in(cell)
+        return number is not None and abs(number) <= 10 and (2 * number).is_integer()
+
+    return sheet.holds(position, is_step, share=0.9)
 
 
-def _holds_times(sheet: Sheet, position: int) -> bool:
-    return _share(sheet, position, looks_like_time) > 0.5
+def _may_rate(sheet: Sheet, position: int) -> bool:
+    """Numbers may, and so may a few words such as good and bad."""
+    if simplify(sheet.label(position)).endswith("id"):
+        return False
+    return sheet.holds(position, is_number) or 1 < len(set(sheet.cells(position))) <= 20
 
 
-def _holds_dates(sheet: Sheet, position: int) -> bool:
-    return _holds_times(sheet, position) and not _holds_numbers(sheet, position)
+def _roles_by_position(sheet: Sheet, keys: Keys, feedback: str) -> Roles:
+    roles = {key: at for at, key in enumerate(keys)}
+    value, advised = len(keys), (*keys, RATING)
+    first = sheet.sample[0]
+    if not first[0] and all(first[1:]) and all(row[0] for row in sheet.sample[1:]):
+        raise unclear(sheet, f"the first cell of {sheet.place(0)} is empty, as in a wide sheet")
+    if sheet.width < value + (feedback == "ratings"):
+        raise unclear(sheet, f"it has no header, and only {sheet.width} column(s)", advised)
+    if sheet.width == value:
+        return roles
+    if sheet.width == value + 1 and sheet.holds(value, is_surely_time):
+        if feedback == "ratings":
+            raise unclear(sheet, "its last column holds times, and none holds ratings", advised)
+        return roles | {TIME: value}
+    roles[RATING] = value
+    if sheet.width > value + 1 and sheet.holds(value + 1, looks_like_time):
+        return roles | {TIME: value + 1}
+    # More numbers could be the real rating, the decimals of this one, or a wide sheet.
+    if any(sheet.holds(at, is_number) for at in range(value + 1, sheet.width)):
+        raise unclear(sheet, f"it has no header, and {sheet.width} columns", advised)
+    return roles

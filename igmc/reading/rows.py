@@ -17,9 +17,11 @@ from igmc.reading.ids import encode_ids
 from igmc.reading.names import ITEM, RATING, TIME, USER
 from igmc.reading.roles import Roles
 from igmc.reading.settings import ReadSettings
-from igmc.reading.sources.sheet import Sheet, bad_row, no_rows
+from igmc.reading.sources.sheet import NoRows, Sheet, bad_row, no_rows
 from igmc.reading.times import parse_times
 from igmc.reading.values import parse_numbers
+
+LARGEST = 1e15  # sums of squares must fit in 32 bits
 
 
 @dataclass
@@ -42,8 +44,15 @@ class Rows:
         self.values = None if self.values is None else self.values[mask]
         self.times = None if self.times is None else self.times[mask]
 
+    def drop_incomplete_times(self, roles: Roles) -> None:
+        if self.times is not None and not (known := np.isfinite(self.times)).all():
+            place = self.place(int(known.argmin()))
+            self.facts["time_problem"] = f"{self.sheet.label(roles[TIME])} holds no time in {place}"
+            self.times = None
 
-def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings) -> Rows:
+
+def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool = False) -> Rows:
+    """For `events` the values are counts, and a row without one counts once."""
     columns = dict(zip(roles, sheet.load(list(roles.values())), strict=True))
     rating_cells = columns.get(RATING)
     rows = Rows(sheet, {}, facts={"skipped_rows": sheet.skipped_rows})
@@ -70,11 +79,15 @@ def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings) -> Rows:
     rows.times = parsed.get(TIME)
     rows.values, unrated = parsed.pop(RATING, (None, None))
     del parsed
-    rows.keep(_usable(rows, unrated, rating_cells, settings))
+    rows.keep(_usable(rows, unrated, rating_cells, settings, events))
+    if events and rows.values is None:
+        rows.values = np.ones(len(rows.ids[ITEM].codes))
     return rows
 
 
-def _usable(rows: Rows, unrated: Any, rating_cells: Column, settings: ReadSettings) -> Any:
+def _usable(
+    rows: Rows, unrated: Any, rating_cells: Column, settings: ReadSettings, events: bool
+) -> NDArray[np.bool_]:
     empty = {role: ids.empty_rows() for role, ids in rows.ids.items()}
     blank = np.logical_and.reduce(list(empty.values()))
     bad = np.logical_or.reduce(list(empty.values()))
@@ -82,10 +95,16 @@ def _usable(rows: Rows, unrated: Any, rating_cells: Column, settings: ReadSettin
     if rows.values is not None:
         no_rating = np.isnan(rows.values) & ~unrated
         blank &= no_rating
-        bad |= np.isinf(rows.values) & ~unrated
-        left_out = (no_rating | unrated) & ~bad
-        rows.facts["empty_ratings"] = int(np.count_nonzero(no_rating & ~bad))
-        rows.facts["unrated"] = int(np.count_nonzero(unrated & ~bad))
+        lowest = 0 if events else -LARGEST
+        bad |= ((rows.values < lowest) | (rows.values > LARGEST)) & ~unrated
+        reasons = {"empty_ratings": no_rating, "unrated": unrated}
+        if events:
+            reasons["zero_counts"] = (rows.values == 0) & ~unrated
+            if "layout" not in rows.sheet.facts:  # but a gap in a wide sheet is no event
+                rows.values[reasons.pop("empty_ratings")] = 1
+        for reason, mask in reasons.items():
+            left_out |= mask
+            rows.facts[reason] = int(np.count_nonzero(mask & ~bad))
     for role, ids in rows.ids.items():
         if (broken := to_numpy(pc.match_substring_regex(ids.names, "[\r\n]"))).any():
             raise IgmcError(
@@ -95,22 +114,24 @@ def _usable(rows: Rows, unrated: Any, rating_cells: Column, settings: ReadSettin
     bad &= ~blank
     if bad.any() and not settings.skip_bad_rows:
         row = int(bad.argmax())
-        raise bad_row(rows.sheet.name, rows.place(row), _fault(row, empty, rating_cells))
+        raise bad_row(rows.sheet.name, rows.place(row), _fault(rows, row, rating_cells, events))
     rows.facts["skipped_rows"] += int(np.count_nonzero(bad))
     usable = ~(blank | bad | left_out)
     if not usable.any():
-        counts = {
-            name: rows.facts.get(name) for name in ("empty_ratings", "unrated", "skipped_rows")
-        }
-        reasons = [
-            f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count
-        ]
-        raise IgmcError("; ".join([str(no_rows(rows.sheet.name)), *reasons]))
+        said = [f"{name.replace('_', ' ')}: {n}" for name, n in rows.facts.items() if n]
+        raise NoRows("; ".join([str(no_rows(rows.sheet.name)), *said]))
     return usable
 
 
-def _fault(row: int, empty: dict[str, NDArray[np.bool_]], rating_cells: Column) -> str:
-    if role := next((role for role in empty if empty[role][row]), None):
-        return f"the {role} id is empty"
-    cell = text_of(rating_cells[row].as_py())[:50]
+def _fault(rows: Rows, row: int, rating_cells: Column, events: bool) -> str:
+    for role, ids in rows.ids.items():
+        if ids.empty_rows()[row]:
+            return f"the {role} id is empty"
+    assert rows.values is not None
+    value, cell = rows.values[row], text_of(rating_cells[row].as_py())[:50]
+    if np.isfinite(value) and abs(value) > LARGEST:
+        return f"the value {cell} is past the limit of {LARGEST:g}"
+    if events:
+        fault = "negative" if value < 0 else "not a finite number"
+        return f"the count {cell!r} is {fault} (to read no counts, use --columns USER,ITEM[,TIME])"
     return f'the rating {cell!r} is not a finite number (if it means "not rated", use --unrated)'

@@ -17,7 +17,12 @@ class ReadSettings(Settings):
     columns: str | None = setting(
         None,
         "Which columns to read, by name or position from 1.",
-        metavar="USER,ITEM,RATING[,TIME]",
+        metavar="USER,ITEM[,RATING][,TIME]",
+    )
+    feedback: str = setting(
+        "auto",
+        "Ratings, or events such as clicks, plays and purchases.",
+        choices=("auto", "ratings", "events"),
     )
     layout: str | None = setting(
         None, "One rating per row (long), or a wide sheet of rows by columns.", choices=LAYOUTS

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from igmc.ratings.arrays import distinct
+from igmc.ratings.tails import strays
 
 _USUAL_MARKS = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 
@@ -13,6 +14,8 @@ _USUAL_MARKS = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 def unrated_mark(levels: NDArray[np.float64], counts: NDArray[np.intp]) -> int | None:
     """The position of a value that looks like "not rated", among the sorted distinct ratings."""
     if len(levels) < 3:  # likes and dislikes
+        return None
+    if len(strays(levels, counts)) > 1:  # no one mark explains those
         return None
     if _stands_apart(levels[-1], levels[:-1]):
         return len(levels) - 1

@@ -25,6 +25,11 @@ def looks_like_time(cell: str) -> bool:
     return (number_in(cell) or 0) >= 1000 if is_number(cell) else _is_date(cell) is not None
 
 
+def is_surely_time(cell: str) -> bool:
+    """A date, or a number too large to be a count: 20240131, or seconds since 1970."""
+    return (number_in(cell) or 0) >= 1e7 if is_number(cell) else _is_date(cell) is not None
+
+
 def parse_times(column: Column) -> NDArray[np.float64]:
     """Numbers as they are, dates as seconds since 1970, and NaN for anything else."""
     column = plain(column)

@@ -3,18 +3,10 @@ import pyarrow as pa
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.reading.companions import read_features, read_history, read_pairs, read_titles
+from igmc.reading.companions import read_features, read_pairs, read_titles
+from igmc.reading.history import history_of
 from igmc.reading.settings import ReadSettings
 from igmc.training.extras import Extras
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def saved(content):
-        (tmp_path / "table.txt").write_text(content, "utf-8")
-        return tmp_path / "table.txt"
-
-    return saved
 
 
 @pytest.mark.parametrize(
@@ -50,7 +42,7 @@ def test_a_pair_needs_both_ids(saved):
     ],
 )
 def test_history(saved, source):
-    items, ratings = read_history(saved(source) if isinstance(source, str) else source)
+    items, ratings, _ = history_of(saved(source) if isinstance(source, str) else source)
     assert (items.to_pylist(), ratings.tolist()) == (["1", "364"], [5, 4.5])
 
 
@@ -64,7 +56,7 @@ def test_history(saved, source):
 )
 def test_bad_history(source, message):
     with pytest.raises(IgmcError, match=message):
-        read_history(source)
+        history_of(source)
 
 
 @pytest.mark.parametrize(

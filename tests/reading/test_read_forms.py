@@ -38,7 +38,7 @@ def text(separator=",", header=HEADER, rows=ROWS, end="\n"):
 
 
 def triples(ratings):
-    return [tuple(row.values()) for row in ratings.to_arrow().to_pylist()]
+    return [tuple(row.values())[:3] for row in ratings.to_arrow().to_pylist()]
 
 
 def assert_is_the_sample(ratings):

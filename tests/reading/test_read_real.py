@@ -4,6 +4,7 @@ import pytest
 from real_data import real_file
 
 from igmc.errors import IgmcError
+from igmc.ratings.tails import has_heavy_tail
 from igmc.reading.companions import read_features, read_titles
 from igmc.reading.read import describe, read_ratings
 from igmc.reading.settings import ReadSettings
@@ -21,16 +22,30 @@ from igmc.reading.settings import ReadSettings
         ("filmtrust/ratings.txt", 35_494, 0.5, 4, 3),
         ("jester/ratings.parquet", 1_810_455, -9.95, 10, 0),
         ("restaurants/ratings.xlsx", 1_161, 0, 2, 0),
+        ("amazon-music/ratings.parquet", 64_706, 1, 5, 0),
+        ("davis/affinities.parquet", 30_056, 5, pytest.approx(10.8, abs=0.01), 0),
+        ("eedi/answers.parquet", 67_317, 0, 1, 0),
     ],
 )
 def test_ratings_need_no_flags(name, rows, low, high, duplicates):
-    facts = describe(read_ratings(real_file(name)))
+    ratings = read_ratings(real_file(name))
+    assert ratings.feedback == "ratings" and not has_heavy_tail(ratings.values)
+    facts = describe(ratings)
     assert [facts[key] for key in ("ratings", "min", "max", "duplicates")] == [
         rows,
         low,
         high,
         duplicates,
     ]
+
+
+def test_steam():
+    purchases = read_ratings(real_file("steam/purchases.parquet"))
+    assert (purchases.feedback, len(purchases)) == ("events", 128_804)
+    with pytest.raises(IgmcError, match="--feedback events"):
+        read_ratings(path := real_file("steam/hours.parquet"))
+    hours = read_ratings(path, ReadSettings(feedback="ratings"))
+    assert len(hours) == 70_477 and has_heavy_tail(hours.values)
 
 
 def test_book_crossing_zeros():

@@ -1,7 +1,7 @@
 """What every source looks like once it is open: perhaps a header, a few rows, and columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_texts
+from igmc.reading.cells import is_missing
 from igmc.reading.header import Row
 
 SAMPLE_ROWS = 200
@@ -40,6 +41,14 @@ class Sheet(ABC):
     def cells(self, position: int) -> list[str]:
         """The filled cells of one column of the sample."""
         return [row[position] for row in self.sample if row[position]]
+
+    def holds(self, position: int, test: Callable[[str], bool], share: float = 0.5) -> bool:
+        """Whether over this share of a column's values in the sample pass the test."""
+        cells = [cell for cell in self.cells(position) if not is_missing(cell)]
+        return sum(map(test, cells)) > share * len(cells)
+
+    def repeats(self, position: int) -> bool:
+        return len(set(cells := self.cells(position))) < len(cells)
 
 
 class NoRows(IgmcError):

@@ -1,0 +1,111 @@
+"""One user's ratings or events."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from igmc.errors import IgmcError
+from igmc.reading.cells import is_collection, is_number
+from igmc.reading.duplicates import resolve_duplicates
+from igmc.reading.given import given_roles, is_time, position_of
+from igmc.reading.lists import is_file_or_table, listed_ids
+from igmc.reading.names import ITEM, RATING, USER, role_of
+from igmc.reading.report import log_rows
+from igmc.reading.roles import PAIR, Keys, Roles, clear_roles, own_roles
+from igmc.reading.rows import read_rows
+from igmc.reading.settings import DEFAULTS, ReadSettings
+from igmc.reading.sources.opening import open_sheet
+from igmc.reading.sources.sheet import Sheet
+
+
+class History(NamedTuple):
+    items: pa.StringArray  # distinct
+    values: NDArray[np.float64]  # ratings, or summed counts
+    times: NDArray[np.float64] | None
+
+
+def history_of(source: Any, settings: ReadSettings = DEFAULTS) -> History:
+    """From {item: value}, a file or a table, and for events also from a list of items.
+
+    It holds ratings unless `settings.feedback` is "events".
+    """
+    events = settings.feedback == "events"
+    if (columns := _as_columns(source, events)) is not None:
+        source, settings = columns, replace(settings, columns=None, layout=None)
+    with open_sheet(source, settings, may_be_list=events) as sheet:
+        names = [] if settings.is_wide else settings.column_list
+        roles = _roles(sheet, names, "events" if events else "ratings")
+        rows = read_rows(sheet, roles, settings, events)
+        if USER in roles and len(users := rows.ids[USER].names) > 1:
+            raise IgmcError(
+                f"{sheet.name} holds the rows of {len(users):,} users, but a history is one "
+                "user's. For several users', use --add"
+            )
+        resolve_duplicates(rows, "sum" if events else settings.duplicates)
+        rows.drop_incomplete_times(roles)
+    log_rows(rows, roles, "items" if events else "ratings", events)
+    assert rows.values is not None
+    return History(rows.ids[ITEM].texts(), rows.values, rows.times)
+
+
+def _as_columns(source: Any, events: bool) -> dict[str, Any] | None:
+    """None for what is a file or a table already."""
+    if hasattr(source, "iloc") and source.ndim == 1:
+        is_mapping = not events or _is_keyed_by_item(source)
+    else:
+        is_mapping = isinstance(source, Mapping) and not any(map(is_collection, source.values()))
+    if is_mapping:
+        entries = list(source.items())
+        return {ITEM: [item for item, _ in entries], RATING: [value for _, value in entries]}
+    if is_file_or_table(source) or not is_collection(source) or hasattr(source, "tocoo"):
+        return None
+    if not events:
+        raise IgmcError("this model needs a rating for each item of a history: {item: rating}")
+    return {ITEM: listed_ids(source)}
+
+
+def _is_keyed_by_item(series: Any) -> bool:
+    """A Series of counts by item, as against a column of items."""
+    index = series.index
+    if role_of(str(series.name)) == ITEM or series.dtype.kind not in "iufb":
+        return False
+    if index.name is not None or role_of(str(series.name)) or index.dtype.kind not in "iu":
+        return True
+    if index.tolist() == list(range(len(index))):
+        return False
+    raise IgmcError(
+        "this Series may hold items, or counts with items as its index: "
+        "pass its .tolist() or its .to_dict()"
+    )
+
+
+def _roles(sheet: Sheet, names: list[str], feedback: str) -> Roles:
+    clear = clear_roles(sheet, (ITEM,), feedback)
+    keys = _given_keys(sheet, names)
+    fits = len(keys) + (feedback == "ratings") <= len(names) <= sheet.width
+    if fits and (roles := given_roles(sheet, names, keys, feedback, clear)):
+        return roles
+    if sheet.width == 1 and feedback == "events":
+        return {ITEM: 0}
+    has_user = sheet.header is None and _starts_with_user(sheet, feedback)
+    return own_roles(sheet, PAIR if has_user else (ITEM,), feedback)
+
+
+def _given_keys(sheet: Sheet, names: list[str]) -> Keys:
+    if len(names) == 3 and role_of(names[0]) != USER:
+        last = position_of(sheet, names[2])
+        return (ITEM,) if last is not None and is_time(sheet, last) else PAIR
+    return PAIR if len(names) > 2 or (names and role_of(names[0]) == USER) else (ITEM,)
+
+
+def _starts_with_user(sheet: Sheet, feedback: str) -> bool:
+    if sheet.width - is_time(sheet, sheet.width - 1) > 2:
+        return True
+    if feedback == "ratings":
+        return False
+    is_constant = len(sheet.sample) > 1 and len(set(sheet.cells(0))) == 1
+    return is_constant or not (sheet.holds(1, is_number) or is_time(sheet, 1))
