@@ -43,12 +43,16 @@ def locate(location: Location) -> tuple[fs.FileSystem, str]:
     return fs.LocalFileSystem(), path
 
 
-def _open_uri(uri: str) -> tuple[fs.FileSystem, str]:
-    def escape(found: re.Match[str]) -> str:
-        return found[0] and quote(found[0][:-1], safe=":%") + "@"
+def escaped(uri: str) -> str:
+    """With its keys percent-encoded, as a parser needs them."""
+    return _CREDENTIALS.sub(
+        lambda found: found[0] and quote(found[0][:-1], safe=":%") + "@", uri, count=1
+    )
 
+
+def _open_uri(uri: str) -> tuple[fs.FileSystem, str]:
     try:
-        return fs.FileSystem.from_uri(_CREDENTIALS.sub(escape, uri, count=1))
+        return fs.FileSystem.from_uri(escaped(uri))
     except ValueError:
         raise IgmcError(
             f"cannot open {shown(uri)}: give a local path, or an s3:// or gs:// URI"

@@ -17,7 +17,7 @@ import xxhash
 from pyarrow import fs
 
 from igmc.errors import IgmcError
-from igmc.locations import Location, locate, shown
+from igmc.locations import Location, escaped, locate, shown
 
 RUN, MANIFEST, LOCK = "run.json", "manifest.json", ".igmc-lock"
 # Every name that is not fixed carries a tag: of its run, of its content, or a random one.
@@ -53,7 +53,7 @@ class Files:
         """The location of a subfolder."""
         if self.is_local:
             return self.path(name)
-        base, mark, options = self.location.partition("?")
+        base, mark, options = escaped(self.location).partition("?")
         return f"{base.rstrip('/')}/{name}{mark}{options}"
 
     def split(self) -> tuple[Self, str]:
@@ -72,6 +72,13 @@ class Files:
             return {path[len(self.root) + 1 :] for path in self._objects_under(self.root)}
         found = (glob.glob(at, root_dir=self.root, include_hidden=True) for at in ("*", "*/*"))
         return set().union(*found)
+
+    def top_names(self) -> list[str]:
+        """Quick even for a whole bucket, but a store may leave out the subfolders."""
+        if self.is_local:
+            return glob.glob("*", root_dir=self.root, include_hidden=True)
+        found = self.filesystem.get_file_info(fs.FileSelector(self.root, allow_not_found=True))
+        return [info.base_name for info in found]
 
     def _objects_under(self, path: str) -> list[str]:
         selector = fs.FileSelector(path, allow_not_found=True, recursive=True)

@@ -89,7 +89,8 @@ class FolderWriter:
         # A run that was killed at once leaves only its lock, and a draft of its claim.
         if not files.is_ours() and any(
             name != LOCK and not (name.startswith(RUN) and DRAFT.search(name))
-            for name in files.names()
+            for listing in (files.top_names, files.names)
+            for name in listing()
         ):
             raise IgmcError(
                 f"{files.show('')} holds files that igmc did not make: choose a new or empty folder"
