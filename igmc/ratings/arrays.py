@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -59,9 +60,18 @@ def distinct(column: Column) -> tuple[pa.Array, NDArray[np.int32]]:
 def plain(column: Column) -> Column:
     """Without the encodings, from categoricals or Polars, that compute functions reject."""
     if pa.types.is_dictionary(column.type):
-        values = column.type.value_type
-        values = pa.large_string() if pa.types.is_string_view(values) else values
-        column = column.cast(pa.dictionary(pa.int32(), values)).cast(values)
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        decoded = [plain(chunk.dictionary).take(chunk.indices) for chunk in chunks]
+        if not decoded:
+            return plain(pa.nulls(0, column.type.value_type))
+        return pa.chunked_array(decoded) if isinstance(column, pa.ChunkedArray) else decoded[0]
+    if isinstance(column.type, pa.UuidType):
+        values, codes = distinct(column.cast(column.type.storage_type))
+        texts = [str(UUID(bytes=value)) if value else "" for value in values.to_pylist()]
+        ids = from_texts(texts).take(from_numpy(codes))
+        return pa.chunked_array([ids]) if isinstance(column, pa.ChunkedArray) else ids
+    if isinstance(column.type, pa.BaseExtensionType):
+        return plain(column.cast(column.type.storage_type))
     if pa.types.is_string_view(column.type) or pa.types.is_null(column.type):
         return column.cast(pa.large_string())
     return column.cast(pa.float32()) if pa.types.is_float16(column.type) else column

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,8 @@ def text_of(value: Any) -> str:
         return str(int(value)) if is_whole else str(value)
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
+    if isinstance(value, Decimal):
+        return "" if value.is_nan() else f"{value:f}"
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
@@ -69,11 +73,10 @@ def column_of(values: Any) -> Column:
         values = values.numpy(force=True)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and values.dtype.isnative:
         return from_numpy(values)
-    if hasattr(values, "to_arrow"):  # Polars
-        return values.to_arrow()
-    if hasattr(values, "iloc") and values.dtype != object:  # pandas
-        try:
+    # Arrow lacks some types: 128-bit integers, sparse columns, categories of mixed types.
+    with suppress(pa.ArrowException, TypeError):
+        if hasattr(values, "to_arrow"):  # Polars
+            return values.to_arrow()
+        if hasattr(values, "iloc") and values.dtype != object:  # pandas
             return pa.array(values)
-        except pa.ArrowException, TypeError:  # sparse, or categories of mixed types
-            pass
     return texts_of(values)

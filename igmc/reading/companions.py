@@ -17,14 +17,15 @@ from igmc.ratings.table import Ratings
 from igmc.reading.cells import MISSING, is_collection, is_number, texts_of
 from igmc.reading.given import given_roles
 from igmc.reading.history import history_of
-from igmc.reading.ids import encode_ids
+from igmc.reading.ids import as_written, encode_ids
 from igmc.reading.names import ITEM, TITLE, UNKNOWN, USER, rank, simplify
 from igmc.reading.report import log_rows
 from igmc.reading.roles import PAIR, Roles, clear_roles, pair_roles, unclear
-from igmc.reading.rows import read_rows
+from igmc.reading.rows import notation_of, read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
 from igmc.reading.sources.opening import open_sheet
 from igmc.reading.sources.sheet import Sheet, bad_row
+from igmc.reading.thousands import AmbiguousNumber, Notation
 from igmc.reading.times import is_surely_time
 from igmc.reading.values import parse_numbers
 
@@ -65,6 +66,8 @@ def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     with open_sheet(source, settings) as sheet:
         roles = _title_roles(sheet) if sheet.header else {ITEM: 0, TITLE: _title_position(sheet)}
         items, [titles] = _keyed_columns(sheet, roles[ITEM], [roles[TITLE]], settings)
+        with sheet.blaming(roles[TITLE]):
+            titles = as_written(titles, trimmed_text(titles), sheet)
     table = pa.Table.from_arrays([items, _text_or_null(titles, {""})], [ITEM, TITLE])
     return table.filter(pc.is_valid(table[TITLE]))
 
@@ -78,7 +81,10 @@ def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
         key = _id_position(sheet)
         others = [at for at in range(sheet.width) if at != key]
         ids, columns = _keyed_columns(sheet, key, others, settings)
-        features = [_feature(column) for column in columns]
+        features = []
+        for at, column in zip(others, columns, strict=True):
+            with sheet.blaming(at):
+                features.append(_feature(column, notation_of(sheet, settings)))
     names = ["id"]
     for at in others:
         names.append(sheet.label(at) + (f" ({at + 1})" if sheet.label(at) in names else ""))
@@ -89,7 +95,7 @@ def warn_of_stray_text(features: pa.Table) -> None:
     """Postcodes look like ages with a mistyped cell, so only the user can tell them apart."""
     for name, column in zip(features.column_names[1:], features.columns[1:], strict=True):
         cells = [] if pa.types.is_floating(column.type) else column.drop_null().to_pylist()
-        odd = [cell for cell in cells if not is_number(cell)] or [c for c in cells if "," in c]
+        odd = [cell for cell in cells if not is_number(cell)]
         if 0 < len(odd) < len(cells) / 2:
             logging.getLogger("igmc").warning(
                 f"The feature {name} is read as categories, as {odd[0]!r} is not a plain number. "
@@ -138,7 +144,8 @@ def _keyed_columns(
 ) -> tuple[pa.StringArray, list[Column]]:
     """Distinct ids, and the other columns' cells from the last row of each."""
     id_cells, *columns = map(plain, sheet.load([key, *positions]))
-    ids = encode_ids(id_cells)
+    with sheet.blaming(key):
+        ids = encode_ids(id_cells, sheet)
     empty = ids.empty_rows()
     for row in map(int, np.flatnonzero(empty)):
         if not settings.skip_bad_rows and any(column[row].as_py() for column in columns):
@@ -152,18 +159,20 @@ def _keyed_columns(
     return ids.take(last).texts(), [column.take(from_numpy(last)) for column in columns]
 
 
-def _feature(column: Column) -> Column:
+def _feature(column: Column, notation: Notation) -> Column:
     if pa.types.is_nested(column.type):  # lists of genres or tags, spelled as MovieLens does
         column = texts_of("|".join(map(str, cell or [])) for cell in column.to_pylist())
-    if (numbers := _numbers_or_none(column)) is not None:
+    if (numbers := _numbers_or_none(column, notation)) is not None:
         return numbers
     texts = _text_or_null(column, NO_FEATURE)
-    return _numbers_or_none(texts) or texts
+    return _numbers_or_none(texts, notation) or texts
 
 
-def _numbers_or_none(column: Column) -> Column | None:
+def _numbers_or_none(column: Column, notation: Notation) -> Column | None:
     try:
-        values = parse_numbers(column).values
+        values = parse_numbers(column, notation).values
+    except AmbiguousNumber:
+        raise
     except IgmcError:
         return None
     if np.isinf(values).any():

@@ -11,16 +11,27 @@ from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, plain, to_numpy, trimmed_text
 from igmc.ratings.ids import Ids
 from igmc.reading.cells import column_of, is_collection, texts_of
+from igmc.reading.formulas import restore_formulas
+from igmc.reading.sources.sheet import Sheet
+from igmc.reading.suspects import refuse_wrong_code_page
 
 
-def encode_ids(column: Column) -> Ids:
+def encode_ids(column: Column, sheet: Sheet | None = None) -> Ids:
+    """`sheet` is where the column was read, if that may have changed its spelling."""
     # Spelling is settled once for each distinct value, not once for each row.
     try:
         spellings, codes = distinct(plain(column))
-        names, merged = distinct(_canonical(spellings))
+        names, merged = distinct(as_written(spellings, _canonical(spellings), sheet))
     except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise IgmcError(f"ids must be text or numbers, not {column.type}") from None
     return Ids(names, codes if len(names) == len(spellings) else merged[codes])
+
+
+def as_written(cells: Column, trimmed: Column, sheet: Sheet | None) -> Column:
+    """Ids or titles as they were before the file was saved."""
+    if sheet and sheet.code_page_is_assumed:
+        refuse_wrong_code_page(cells, trimmed)
+    return restore_formulas(trimmed) if sheet and sheet.is_spreadsheet else trimmed
 
 
 def as_ids(values: Any) -> pa.StringArray:
@@ -58,4 +69,6 @@ def _canonical(spellings: pa.Array) -> pa.StringArray:
                 "exact, so different ids may have merged: store ids as text or integers"
             )
         spellings = texts_of(numbers)
+    if pa.types.is_decimal(spellings.type):  # Arrow would write 0E-18
+        spellings = texts_of(spellings.to_pylist())
     return pc.replace_substring_regex(trimmed_text(spellings), r"^(0|-?[1-9][0-9]*)\.0+$", r"\1")

@@ -16,7 +16,7 @@ _LEFT_OUT = {
     "empty_ratings": "empty ratings left out",
     "unrated": 'ratings marked "not rated" left out',
     "zero_counts": "zero counts left out",
-    "summary_rows": "totals and averages left out",
+    "summaries": "totals and averages left out",
     "skipped_rows": "bad rows skipped",
 }
 

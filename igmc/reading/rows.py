@@ -18,6 +18,8 @@ from igmc.reading.names import ITEM, RATING, TIME, USER
 from igmc.reading.roles import Roles
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.sheet import NoRows, Sheet, bad_row, no_rows
+from igmc.reading.summaries import may_be_real, summary_rows
+from igmc.reading.thousands import Notation
 from igmc.reading.times import parse_times
 from igmc.reading.values import parse_numbers
 
@@ -60,12 +62,16 @@ def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool =
     def parse(role: str) -> Any:
         column = columns.pop(role)  # each column's text is freed as soon as it is parsed
         try:
-            if role == RATING:
-                return parse_numbers(column, settings.unrated)
-            return parse_times(column) if role == TIME else encode_ids(column)
+            if role == TIME:
+                return parse_times(column)
+            with sheet.blaming(roles[role]):
+                if role != RATING:
+                    return encode_ids(column, sheet)
+                notation = notation_of(sheet, settings)
+                return parse_numbers(column, notation, settings.unrated, stars=True)
         except IgmcError as error:
             if role != TIME:
-                raise IgmcError(f"{sheet.name}, {sheet.label(roles[role])}: {error}") from None
+                raise
             rows.facts["time_problem"] = f"{sheet.label(roles[role])} cannot be read: {error}"
             return None
         finally:
@@ -85,6 +91,10 @@ def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool =
     return rows
 
 
+def notation_of(sheet: Sheet, settings: ReadSettings) -> Notation:
+    return Notation(sheet.facts.get("separator"), settings.decimal)
+
+
 def _usable(
     rows: Rows, unrated: Any, rating_cells: Column, settings: ReadSettings, events: bool
 ) -> NDArray[np.bool_]:
@@ -95,6 +105,9 @@ def _usable(
     if rows.values is not None:
         no_rating = np.isnan(rows.values) & ~unrated
         blank &= no_rating
+        if "layout" not in rows.sheet.facts:  # a wide sheet has dropped its own
+            footer = _footer(rows, settings.skip_bad_rows)
+            blank[footer], rows.facts["summaries"] = True, len(footer)
         lowest = 0 if events else -LARGEST
         bad |= ((rows.values < lowest) | (rows.values > LARGEST)) & ~unrated
         reasons = {"empty_ratings": no_rating, "unrated": unrated}
@@ -104,7 +117,7 @@ def _usable(
                 rows.values[reasons.pop("empty_ratings")] = 1
         for reason, mask in reasons.items():
             left_out |= mask
-            rows.facts[reason] = int(np.count_nonzero(mask & ~bad))
+            rows.facts[reason] = int(np.count_nonzero(mask & ~(bad | blank)))
     for role, ids in rows.ids.items():
         if (broken := to_numpy(pc.match_substring_regex(ids.names, "[\r\n]"))).any():
             raise IgmcError(
@@ -121,6 +134,16 @@ def _usable(
         said = [f"{name.replace('_', ' ')}: {n}" for name, n in rows.facts.items() if n]
         raise NoRows("; ".join([str(no_rows(rows.sheet.name)), *said]))
     return usable
+
+
+def _footer(rows: Rows, skip: bool) -> NDArray[np.intp]:
+    footer = summary_rows(columns := list(rows.ids.values()))
+    if len(doubtful := may_be_real(columns, footer)) and not skip:
+        raise IgmcError(
+            f"{rows.sheet.name}, {rows.place(doubtful[0])}: this looks like a total or an average. "
+            "Pass --skip-bad-rows to leave such rows out, or move them up if their ids are real"
+        )
+    return footer
 
 
 def _fault(rows: Rows, row: int, rating_cells: Column, events: bool) -> str:

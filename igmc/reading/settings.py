@@ -9,7 +9,9 @@ from igmc.settings import Settings, setting
 
 LAYOUTS = ("long", "users-by-items", "items-by-users")
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
-TABLE_FLAGS = "skip_bad_rows", "encoding", "separator"  # those that also serve titles and features
+DECIMALS = {"point": ".", "comma": ","}
+# Those that also serve titles and features.
+TABLE_FLAGS = "skip_bad_rows", "encoding", "separator", "decimal"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class ReadSettings(Settings):
     )
     separator: str | None = setting(
         None, "What is between cells, where text can be read two ways.", choices=tuple(SEPARATORS)
+    )
+    decimal: str | None = setting(
+        None,
+        "The decimal mark, where 1,250 can be read two ways.",
+        choices=tuple(DECIMALS),
     )
 
     def __post_init__(self) -> None:

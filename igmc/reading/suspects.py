@@ -1,14 +1,20 @@
 """Ratings and ids that can be read, but probably do not mean what they say."""
 
+import re
+from string import whitespace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from igmc.ratings.arrays import distinct
+from igmc.errors import IgmcError
+from igmc.ratings.arrays import Column, distinct
 from igmc.ratings.tails import strays
 
 _USUAL_MARKS = (-1, -9, -99, -999, -9999, 99, 999, 9999)
+# What UTF-8's accents and quotes turn into, or a word of another alphabet.
+_is_garbled = re.compile(r"[ÂÃÄÅ][\xa0-\xbfŒ-\u2122]|â€|[^\0-\x7f]{4}").search
 
 
 def unrated_mark(levels: NDArray[np.float64], counts: NDArray[np.intp]) -> int | None:
@@ -38,6 +44,20 @@ def _is_spike(counts: NDArray[np.intp]) -> bool:
     zeros, following = counts[:2]
     beyond_chance = zeros - following > 2.5 * np.sqrt(zeros + following)
     return bool(zeros > 2 * following and beyond_chance and zeros >= 0.1 * counts.sum())
+
+
+def refuse_wrong_code_page(spellings: Column, trimmed: Column) -> None:
+    """Any bytes decode as Windows-1252, so see that ids and titles came out as words."""
+    foreign = pc.invert(pc.string_is_ascii(spellings))
+    cells, names = spellings.filter(foreign).to_pylist(), trimmed.filter(foreign).to_pylist()
+    others = set(trimmed.filter(pc.invert(foreign)).to_pylist()) if cells else set()
+    bare = {cell.strip(whitespace) for cell in cells} | others
+    for cell, name in zip(cells, names, strict=True):
+        if _is_garbled(cell) or (name != cell.strip(whitespace) and name in bare):
+            raise IgmcError(
+                f"{cell[:60]!r} seems to be in another encoding than Windows-1252, or the file "
+                "mixes two. Save it all as UTF-8, or pass --encoding NAME (cp1252 if it is right)"
+            )
 
 
 def doubt_about_ids(names: pa.StringArray) -> str | None:

@@ -5,9 +5,7 @@ import io
 import json
 import os
 import sys
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, TextIO
 
 import pyarrow as pa
@@ -15,14 +13,13 @@ import pyarrow.compute as pc
 from pyarrow import fs
 
 from igmc.errors import IgmcError
+from igmc.folders.files import writing
 from igmc.locations import Location, is_uri, locate, shown
 from igmc.ratings.arrays import Column, is_text, plain
+from igmc.reading.formulas import defuse_formulas
 
 FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
 _BLOCK_ROWS = 65_536
-# A spreadsheet runs a cell that starts like this, unless it is just a negative number.
-_FORMULA = r"^([-=+@\t\r])"
-_NEGATIVE_NUMBER = r"^'(-\d+(\.\d+)?)$"
 
 
 def check_destination(destination: Location) -> str:
@@ -50,17 +47,8 @@ def write_table(batches: pa.Table | Iterable[pa.Table], destination: Location | 
         _write_delimited(tables, sys.stdout, ",")
         return
     suffix = check_destination(destination)
-    filesystem, path = locate(destination)
-    draft = f"{path}.{uuid.uuid4().hex[:8]}.partial"
-    try:
-        with filesystem.open_output_stream(draft, compression=None) as stream:
-            _write(tables, stream, suffix)
-        filesystem.move(draft, path)
-    except OSError as error:
-        raise IgmcError(f"cannot write {shown(destination)}: {error}") from None
-    finally:
-        with suppress(OSError):
-            filesystem.delete_file(draft)
+    with writing(destination) as stream:
+        _write(tables, stream, suffix)
 
 
 def _write(tables: Iterator[pa.Table], stream: pa.NativeFile, suffix: str) -> None:
@@ -100,12 +88,7 @@ def _write_delimited(tables: Iterator[pa.Table], text: TextIO, separator: str) -
 
 def _spreadsheet_cells(column: Column) -> list[Any]:
     column = plain(column)
-    if is_text(column):
-        column = pc.replace_substring_regex(column, _FORMULA, r"'\1")
-        column = pc.replace_substring_regex(column, _NEGATIVE_NUMBER, r"\1")
-        # Before Python 3.13, csv leaves a lone carriage return unquoted, which starts a new row.
-        column = pc.replace_substring_regex(column, r"\r\n?", "\n")
-    return _python_values(column)
+    return _python_values(defuse_formulas(column) if is_text(column) else column)
 
 
 def _json_records(tables: Iterator[pa.Table]) -> Iterator[str]:

@@ -90,8 +90,8 @@ def test_a_gap_in_a_feature_leaves_it_numeric(saved, cell):
     assert features["age"].to_pylist() == [30, None, 4.5]
 
 
-@pytest.mark.parametrize("cell", ["T8H1N", "1,200"])
-def test_numbers_that_are_read_as_categories_are_named(saved, caplog, cell):
+def test_numbers_that_are_read_as_categories_are_named(saved, caplog):
+    cell = "T8H1N"
     path = saved(f"id;code;job\n1;30;cook\n2;{cell};7\n3;45;vet\n")
     assert Extras.take_from({"user_features": path}).content[0].width == 6
     [warning] = (record.message for record in caplog.records if record.levelname == "WARNING")

@@ -6,7 +6,11 @@ import json
 import logging
 import subprocess
 import sys
+from collections import deque
 from datetime import UTC, datetime
+from decimal import Decimal
+from types import MappingProxyType
+from uuid import UUID
 
 import numpy as np
 import openpyxl
@@ -95,6 +99,12 @@ FORMS = {
         header=(*HEADER, "review"),
         rows=[(*row, '"Good, ""very"",\n2, or 3, times"') for row in ROWS],
     ),
+    "a review of 200 KB": text(
+        header=(*HEADER, "review"),
+        rows=[(*row, '"' + "So; so, so. " * 17_000 + '"') for row in ROWS],
+    ),
+    "out of five": text(rows=[(u, i, f"{r}/5", t) for u, i, r, t in ROWS]),
+    "stars": text(rows=[(u, i, f"{r} out of 5 stars", t) for u, i, r, t in ROWS]),
     "NUL in a review": text(header=(*HEADER, "review"), rows=[(*row, "a\0b") for row in ROWS]),
     "colons beside ::": text("::", None, [(*row, "a: b") for row in ROWS]),
 }
@@ -188,6 +198,9 @@ def test_workbook(tmp_path):
     for user, item, rating, time in ROWS:
         date = datetime.fromtimestamp(time, UTC).replace(tzinfo=None)
         sheet.append([None, 7 if user == "7" else user, int(item), rating, date])
+    book.copy_worksheet(sheet).sheet_state = "hidden"
+    book.worksheets[-1].append([None, "old", 1, 1])
+    book.create_sheet("empty")
     book.save(tmp_path / "ratings.xlsx")
     assert_is_the_sample(read_ratings(tmp_path / "ratings.xlsx"))
 
@@ -219,6 +232,17 @@ TABLES = {
     "pandas index": FRAME.set_index(["user", "item"]),
     "pandas mixed": FRAME.assign(item=[20, "10", 10.0, np.int8(30), "20.0"]),
     "pandas unnamed": pd.DataFrame(ROWS),
+    "any mapping": MappingProxyType(COLUMNS | {"user": deque(COLUMNS["user"])}),
+    "pandas on Arrow": FRAME.convert_dtypes(dtype_backend="pyarrow"),
+    "pandas on Arrow, indexed": FRAME.convert_dtypes(dtype_backend="pyarrow").set_index("user"),
+    "pandas on Arrow text": FRAME.astype({"user": pd.ArrowDtype(pa.large_string())}),
+    "pandas bins": FRAME.assign(band=pd.cut(FRAME.rating, 2), month=pd.Period("2024-01")),
+    "decimals": pa.table(COLUMNS).set_column(
+        1, "item", pa.array(map(Decimal, COLUMNS["item"]), pa.decimal128(38, 18))
+    ),
+    "Polars, 128 bits": pl.DataFrame(COLUMNS).with_columns(
+        pl.col("item").cast(pl.Int128), big=pl.lit(1, pl.Int128)
+    ),
     "Polars": pl.DataFrame(COLUMNS),
     "Polars categories": pl.DataFrame(COLUMNS).cast({"user": pl.Categorical, "item": pl.UInt16}),
 }
@@ -227,6 +251,29 @@ TABLES = {
 @pytest.mark.parametrize("kind", TABLES)
 def test_tables(kind):
     assert_is_the_sample(read_ratings(TABLES[kind]))
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
+@pytest.mark.parametrize("indent", [0, 1])
+def test_json_from_pandas(read, orient, indent):
+    assert_is_the_sample(read(FRAME.to_json(orient=orient, indent=indent), "ratings.json"))
+
+
+def test_uuid_and_decimal_ids(tmp_path):
+    columns = {"user": [UUID(int=1), UUID(int=2)], "item": [Decimal(0), Decimal("1e3")]}
+    table = pa.table(columns | {"rating": [1, 2]})
+    table = table.set_column(1, "item", table["item"].cast(pa.decimal128(38, 18)))
+    pq.write_table(table, tmp_path / "r.parquet")
+    expected = [(str(UUID(int=1)), "0", 1), (str(UUID(int=2)), "1000", 2)]
+    for source in (table, tmp_path / "r.parquet", pd.DataFrame(columns).assign(rating=[1, 2])):
+        assert triples(read_ratings(source)) == expected
+
+
+def test_stars_as_text(saved, read):
+    assert triples(read_ratings(saved("stars-as-text.csv"))) == triples(
+        read_ratings(saved("truth.csv"))
+    )
+    assert read("user,item,rating\na,x,★★★½\na,y,★☆☆☆☆\n").values.tolist() == [3.5, 1]
 
 
 @pytest.mark.parametrize("kind", ["coo", "csr", "csc", "dok"])
@@ -260,6 +307,7 @@ def test_wide_tables(tmp_path):
     wide.to_parquet(tmp_path / "wide.parquet")
     wide.to_excel(tmp_path / "wide.xlsx")
     frames = [wide, wide.reset_index(), wide.rename_axis("who").reset_index(), wide.fillna(0)]
+    frames.append(frames[2].convert_dtypes(dtype_backend="pyarrow"))
     for source in [*frames, *tmp_path.iterdir()]:
         assert (
             triples(read_ratings(source, ReadSettings(layout="users-by-items", unrated=0))) == WIDE

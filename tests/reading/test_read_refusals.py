@@ -123,7 +123,6 @@ def test_unclear_files(read, content, message):
         ({"columns": "1,2,3,4,5"}, "needs USER,ITEM"),
         ({"columns": "1,user,3"}, "twice"),
         ({"encoding": "klingon"}, "not a known encoding"),
-        ({"encoding": "ascii"}, "--encoding"),
         ({"duplicates": "error"}, "line 8: a duplicate of line 6.*--duplicates"),
     ],
 )
@@ -171,6 +170,21 @@ def test_faults_in_a_workbook(tmp_path):
 def test_damaged_files_are_named(read, name):
     with pytest.raises(IgmcError, match=name):
         read(gzip.compress(START.encode(), mtime=0)[:-9], name)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("ratings.db", "database.*sqlite3 -header -csv"),
+        ("ratings.libfm", "libFM.*write it as CSV"),
+        ("netflix-blocks.txt", "Netflix.*write it as CSV"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 3\n", "Matrix Market"),
+        ("user,item,rating\na,x,3/5\na,y,3/10\n", "out of 10 and others out of 5"),
+    ],
+)
+def test_other_formats_are_named(saved, content, message):
+    with pytest.raises(IgmcError, match=message):
+        read_ratings(saved(content))
 
 
 def test_sources_that_are_not_tables(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from igmc.errors import IgmcError
 from igmc.reading.write import FORMATS, write_table
 
-IDS = ["=1+1", "@a", "+1", "-x", "-5", "007", 'é,"\t\n']
+IDS = ["=1+1", "@a", "+1", "-x", "-5", "007", 'é,"\t\r']
 TABLE = pa.table({"item": IDS, "score": pa.array([-3.7] * 6 + [None], pa.float32())})
 
 
@@ -55,7 +55,7 @@ def test_a_write_that_runs_out_of_room(tmp_path, suffix):
     resource = pytest.importorskip("resource")
     (path := tmp_path / f"out{suffix}").write_text("earlier")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with pytest.raises(IgmcError, match="cannot write"):
+    with pytest.raises(IgmcError, match="could not write"):
         resource.setrlimit(resource.RLIMIT_FSIZE, (40, limits[1]))
         try:
             write_table(TABLE, path)

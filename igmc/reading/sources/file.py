@@ -5,17 +5,23 @@ import io
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.locations import Location, locate, shown
 
-MAX_LINE = 1 << 24  # characters: a wide sheet of a million columns fits
+MAX_LINE = 1 << 24  # characters
+MAX_GROWTH = 200  # on unpacking; ratings grow 3 to 20 times
+_FREE_GROWTH = 1 << 26  # bytes that any file may unpack to
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_BLOCK = 1 << 16
-_TELLING_BLOCKS = 64
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+class Survey(NamedTuple):
+    encoding: str | None
+    has_quotes: bool
 
 
 class File:
@@ -30,46 +36,70 @@ class File:
     def open(self) -> pa.NativeFile:
         return self.filesystem.open_input_stream(self.path, compression=self.compression)
 
-    def blocks(self) -> Iterator[bytes]:
-        with io.BufferedReader(self.open(), _BLOCK) as stream:
-            while block := stream.read(_BLOCK):
-                yield block + stream.readline(_BLOCK)  # so as not to end inside a character
+    def read(self) -> bytes:
+        """All of it, unpacked."""
+        whole = io.BytesIO()
+        with self.filesystem.open_input_file(self.path) as raw:
+            stream = pa.CompressedInputStream(raw, self.compression) if self.compression else raw
+            while block := stream.read(MAX_LINE):
+                whole.write(block)
+                self.check_growth(raw.tell(), whole.tell())
+                if len(block) == MAX_LINE and self.suffix != ".json":
+                    self._check_line(b"\n" not in block and b"\r" not in block)
+        return whole.getvalue()
+
+    def check_growth(self, packed: int, unpacked: int) -> None:
+        if unpacked > max(_FREE_GROWTH, MAX_GROWTH * packed):
+            raise IgmcError(
+                f"{self.name} unpacks to over {MAX_GROWTH} times its size: if that is right, "
+                "give it as plain text"
+            )
 
     @property
     def has_quotes(self) -> bool:
-        return self._survey[1]
+        return self._survey.has_quotes
 
     @cached_property
     def encoding(self) -> str:
-        name = self._given_encoding
+        """--encoding may be meant for another file, so it does not apply to UTF-8."""
+        found = self._survey.encoding
+        name = found if found in ("utf-8", "utf-8-sig") else self._given_encoding or found
         if name is None:
-            import chardet
+            raise IgmcError(
+                f"{self.name} is not text in a usual encoding: pass --encoding NAME, or give "
+                "the file the suffix of its format, such as .parquet, .xlsx or .gz"
+            )
+        return "utf-8" if name == "ascii" else codecs.lookup(name).name.removesuffix("-sig")
 
-            data = self._survey[0] or b" "
-            found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
-            if (name := found["encoding"]) is None:
-                raise IgmcError(
-                    f"{self.name} is not text in a usual encoding: pass --encoding NAME, or give "
-                    "the file the suffix of its format, such as .parquet, .xlsx or .gz"
-                )
-        return codecs.lookup(name).name.removesuffix("-sig")
+    @property
+    def code_page_is_assumed(self) -> bool:
+        return self.encoding == "cp1252" and self._given_encoding is None
 
     @cached_property
-    def _survey(self) -> tuple[bytes, bool]:
-        """The blocks that can tell encodings apart, wherever they lie, and if any has a quote."""
-        telling: list[bytes] = []
-        has_quotes = False
-        for block in self.blocks():
-            has_quotes = has_quotes or b'"' in block
-            if len(telling) < _TELLING_BLOCKS and not (telling and block.isascii()):
-                telling.append(block)
-        return b"".join(telling), has_quotes
+    def _survey(self) -> Survey:
+        import chardet
+
+        data = self.read()
+        found = chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            include_encodings=_ENCODINGS,
+            prefer_superset=False,
+            compat_names=False,
+            no_match_encoding=None,
+        )
+        return Survey(found["encoding"], b'"' in data)
 
     def lines(self) -> Iterator[str]:
         with io.TextIOWrapper(self.open(), self.encoding, newline="") as text:
             line = text.readline(MAX_LINE).removeprefix("\ufeff")
             while line:
-                if len(line) >= MAX_LINE - 1:
-                    raise IgmcError(f"{self.name} has a line of over {MAX_LINE:,} characters")
+                self._check_line(len(line) >= MAX_LINE - 1)
                 yield line
                 line = text.readline(MAX_LINE)
+
+    def _check_line(self, is_too_long: bool) -> None:
+        if is_too_long:
+            raise IgmcError(
+                f"{self.name} has a line of over {MAX_LINE:,} characters: give one row on each line"
+            )

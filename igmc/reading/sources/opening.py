@@ -10,11 +10,12 @@ from pyarrow import fs
 
 from igmc.errors import IgmcError
 from igmc.locations import shown
+from igmc.reading.names import ITEM, RATING, role_of
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.file import File
 from igmc.reading.sources.parquet import open_parquet
 from igmc.reading.sources.records import JsonSheet
-from igmc.reading.sources.sheet import Sheet
+from igmc.reading.sources.sheet import AS_CSV, Sheet
 from igmc.reading.sources.tables import open_table
 from igmc.reading.sources.text import TextSheet
 from igmc.reading.sources.wide import MeltedSheet
@@ -25,8 +26,15 @@ _OPENERS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), JsonSheet),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), open_workbook),
 }
-# Matrix Market would pass for text, with its line of sizes as a rating.
-_OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xz", ".mtx", ".mat", ".npz", ".npy", ".pkl")
+_OTHER_FORMATS = {
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".xz", ".7z"), "an archive: unpack it first"),
+    **dict.fromkeys((".mat", ".npz", ".npy", ".pkl"), f"a saved array or object: {AS_CSV}"),
+    **dict.fromkeys(
+        (".db", ".sqlite", ".sqlite3"),
+        "a database. Export the table, for SQLite with: "
+        "sqlite3 -header -csv FILE 'select * from TABLE' > ratings.csv",
+    ),
+}
 
 
 @contextmanager
@@ -41,13 +49,25 @@ def open_sheet(source: Any, settings: ReadSettings, may_be_list: bool = False) -
         sheet = (
             _open_file(source, settings, may_be_list) if is_path else open_table(source, settings)
         )
-        yield MeltedSheet(sheet, str(settings.layout)) if settings.is_wide else sheet
+        is_wide = settings.is_wide and not _is_clearly_long(sheet)
+        yield MeltedSheet(sheet, str(settings.layout)) if is_wide else sheet
+    except RecursionError:
+        raise IgmcError(f"{name} is nested too deeply to be a table: {AS_CSV}") from None
     except UnicodeError as error:
         raise IgmcError(
             f"{name} cannot be decoded ({error}): name its encoding with --encoding"
         ) from None
     except (OSError, pa.ArrowException) as error:
         raise IgmcError(f"{name} cannot be read: {error}") from None
+
+
+def _is_clearly_long(sheet: Sheet) -> bool:
+    """--layout may be meant for another file."""
+    if sheet.header is None or sheet.width > 20:
+        return False
+    roles = [role_of(name) for name in sheet.header]
+    all_named = None not in roles and len(set(roles)) == len(roles)
+    return ITEM in roles and (RATING in roles or all_named)
 
 
 def _open_file(location: Any, settings: ReadSettings, may_be_list: bool) -> Sheet:
@@ -60,10 +80,7 @@ def _open_file(location: Any, settings: ReadSettings, may_be_list: bool) -> Shee
     if kind != fs.FileType.File:
         raise IgmcError(f"{file.name} is a pipe or a device: save its contents to a file first")
     if file.suffix in _OTHER_FORMATS:
-        raise IgmcError(
-            f"{file.name}: {file.suffix} files are not read. Unpack or convert it to text, "
-            "Parquet, JSON Lines or xlsx"
-        )
+        raise IgmcError(f"{file.name} is {_OTHER_FORMATS[file.suffix]}")
     if file.suffix in _OPENERS:
         return _OPENERS[file.suffix](file, settings)
     return TextSheet(file, settings, may_be_list)

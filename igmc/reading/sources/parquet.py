@@ -8,11 +8,15 @@ import pyarrow as pa
 from pyarrow import fs, parquet  # read_table and pyarrow.dataset would import pandas
 
 from igmc.errors import IgmcError
+from igmc.folders.reader import MANIFEST, RUN
 from igmc.ratings.arrays import Column, from_texts, plain
+from igmc.reading.names import role_of
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.file import File
 from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, no_rows
 from igmc.reading.sources.tables import TableSheet
+
+_TABLE_FORMATS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
 
 
 def open_parquet(file: File, settings: ReadSettings) -> Sheet:
@@ -49,9 +53,20 @@ def open_parquet(file: File, settings: ReadSettings) -> Sheet:
         parts = [read_part(path, wanted, whole) for path in (paths if whole else paths[:1])]
         return [_join(columns) for columns in zip(*parts, strict=True)]
 
-    paths = [path for path in _parquet_paths(file) if open_part(path).metadata.num_rows]
+    paths, kinds = [], {}
+    for path in _parquet_paths(file):
+        with open_part(path) as part:
+            if part.metadata.num_rows:
+                paths.append(path)
+                kinds[_kind([*part.schema_arrow.names, *folder_values(path)])] = path
     if not paths:
         raise no_rows(file.name)
+    if len(kinds) > 1:
+        one, other, *_ = (path.removeprefix(f"{file.path}/") for path in kinds.values())
+        raise IgmcError(
+            f"{file.name}: {one} and {other} have different columns, so they are not parts of "
+            "one table. Move the one that does not belong out of the folder"
+        )
     schema = open_part(paths[0]).schema_arrow
     # pandas stores its index last, but people see it, and keep a wide table's ids in it, first.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -63,20 +78,53 @@ def open_parquet(file: File, settings: ReadSettings) -> Sheet:
     return sheet
 
 
+def _kind(names: list[str]) -> frozenset[str]:
+    """Parts may differ in columns that are never read, but results are not ratings."""
+    return frozenset(name for name in names if role_of(name) or name == "prediction")
+
+
 def _parquet_paths(file: File) -> list[str]:
     if file.filesystem.get_file_info(file.path).is_file:
         return [file.path]
+    _refuse_table_format(file)
+    listed = file.filesystem.get_file_info(fs.FileSelector(file.path, recursive=True))
+    ours = tuple(i.path.removesuffix(i.base_name) for i in listed if _is_our_record(file, i))
+    if f"{file.path}/" in ours:
+        raise IgmcError(f"{file.name} holds igmc's own shards or model: name the ratings file")
     paths = [
         info.path
-        for info in file.filesystem.get_file_info(fs.FileSelector(file.path, recursive=True))
+        for info in listed
         if info.is_file
         and info.extension.lower() in ("parquet", "pq", "")
-        and not re.search(r"/[._]|/README$", info.path.removeprefix(file.path))
+        and not re.search(r"/[._]|/README$|_\$folder\$$", info.path.removeprefix(file.path))
+        and not info.path.startswith(ours)
+        and (info.extension or info.size)  # some stores mark a folder with an empty file
     ]
     if not paths:
         raise IgmcError(f"{file.name} is a folder without Parquet files: name the ratings file")
     # Part 10 comes after part 9.
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
+
+
+def _is_our_record(file: File, info: fs.FileInfo) -> bool:
+    if not info.is_file or info.base_name not in (MANIFEST, RUN):
+        return False
+    with file.filesystem.open_input_stream(info.path) as stream:
+        return re.search(rb'"product":\s*"igmc"', stream.read()) is not None
+
+
+def _refuse_table_format(file: File) -> None:
+    """Their folders keep the files of deleted and replaced rows, which only a log tells apart."""
+    root = re.sub(r"(/[^/]+=[^/]*)+$", "", file.path)
+    for marker, name in _TABLE_FORMATS.items():
+        if file.filesystem.get_file_info(f"{root}/{marker}").type != fs.FileType.Directory:
+            continue
+        inside = file.filesystem.get_file_info(fs.FileSelector(f"{root}/{marker}"))
+        if marker != "metadata" or any(i.path.endswith(".metadata.json") for i in inside):
+            raise IgmcError(
+                f"{file.name} is {name} table, whose files include deleted rows: export its "
+                "current rows as plain Parquet, or in Python pass them as a table"
+            )
 
 
 def _join(parts: tuple[pa.ChunkedArray, ...]) -> pa.ChunkedArray:

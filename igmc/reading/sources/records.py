@@ -1,7 +1,8 @@
-"""JSON: one object on each line, or one array of objects."""
+"""JSON: one object on each line, an array of objects, or one object of columns."""
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -12,11 +13,13 @@ import pyarrow.json
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
 from igmc.reading.cells import text_of
+from igmc.reading.names import is_known
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.file import File
-from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather
+from igmc.reading.sources.sheet import AS_CSV, SAMPLE_ROWS, Sheet, bad_row, check_width, gather
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+_starts_object = re.compile(r'\s*\{\s*(\n|"[^"]*"\s*:\s*[\[{])').match  # unlike a row
 
 
 class JsonSheet(Sheet):
@@ -26,6 +29,8 @@ class JsonSheet(Sheet):
         self._array = self._read_array()
         self._objects = [record for _, record in islice(self._records(), SAMPLE_ROWS)]
         self._keys = list(dict.fromkeys(key for record in self._objects for key in record))
+        check_width(file.name, len(self._keys))
+        self.code_page_is_assumed = file.code_page_is_assumed
         header = [key.strip() for key in self._keys]
         sample = ([text_of(record.get(key)) for key in self._keys] for record in self._objects)
         super().__init__(file.name, header, len(header), sample)
@@ -40,16 +45,18 @@ class JsonSheet(Sheet):
         return next(islice(self._records(), row, None))[0]
 
     def _read_array(self) -> list[Any] | None:
+        """The records of a file that is one document. None for one object on each line."""
         with io.TextIOWrapper(self._file.open(), self._file.encoding) as text:
             start = text.read(1000).removeprefix("\ufeff")
-            if not start.lstrip().startswith("["):
+            is_array = start.lstrip().startswith("[")
+            if not is_array and (self._file.suffix != ".json" or not _starts_object(start)):
                 return None
             try:
-                return list(json.loads(start + text.read()))
-            except json.JSONDecodeError as error:
-                raise IgmcError(
-                    f"{self._file.name}, line {error.lineno}: not valid JSON ({error.msg})"
-                ) from None
+                return _records_in(json.loads(start + text.read()))
+            except ValueError as error:
+                if not is_array and "Extra data" in str(error):
+                    return None
+                raise IgmcError(f"{self._file.name} is not a valid JSON table: {error}") from None
 
     def _records(self) -> Iterator[tuple[str, dict[str, Any]]]:
         self.skipped_rows = 0
@@ -84,6 +91,25 @@ class JsonSheet(Sheet):
         except pa.ArrowInvalid:
             return None
         return [table[key] for key in keys]
+
+
+def _records_in(document: Any) -> list[Any]:
+    """Also from the other forms that pandas writes: by columns, by index, split and table."""
+    if isinstance(document, list):
+        return [row if isinstance(row, dict | list) else {"id": row} for row in document]
+    if isinstance(rows := document.get("data"), list):
+        names = document.get("columns")
+        return [dict(zip(names, row, strict=True)) for row in rows] if names else rows
+    if all(isinstance(cells, list) for cells in document.values()):
+        return [dict(zip(document, r, strict=True)) for r in zip(*document.values(), strict=True)]
+    if not all(isinstance(cells, dict) for cells in document.values()):
+        return [document]
+    if any(map(is_known, next(iter(document.values())))) and not any(map(is_known, document)):
+        return list(document.values())
+    labels = dict.fromkeys(label for cells in document.values() for label in cells)
+    if any(len(cells) != len(labels) for cells in document.values()):
+        raise ValueError(f"its columns differ in their rows; {AS_CSV}")
+    return [{name: cells[label] for name, cells in document.items()} for label in labels]
 
 
 def _parse(line: str) -> Any:

@@ -14,6 +14,7 @@ from igmc.reading.settings import SEPARATORS
 WHOLE_LINE = "\x1f"  # a separator that no list holds
 _MARKS = "\t;|,"
 _QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*+(?:""[^"]*+)*+"')
+_COMMA_IN_TEXT = re.compile(r"(?<=[^\W\d]), (?=[^\W\d])")
 _two_numbers = re.compile(rf"(?<![^ ,]){NUMBER} +{NUMBER}(?![^ ,])").search
 
 
@@ -29,7 +30,8 @@ def find_separator(name: str, lines: list[str], given: str | None, may_be_list: 
     if may_be_list and not any(_makes_table(mark, lines) for mark in f"{_MARKS} "):
         return WHOLE_LINE
     marks = [mark for mark in _MARKS if _is_usual(mark, lines)]
-    if "," in marks and any(_has_decimal_commas(mark, lines) for mark in marks if mark != ","):
+    wordless = [_COMMA_IN_TEXT.sub(" ", line) for line in lines]
+    if "," in marks and any(_has_decimal_commas(mark, wordless) for mark in marks if mark != ","):
         marks.remove(",")
     if marks == [","] and _is_usual(" ", lines) and _has_decimal_commas(" ", lines):
         return _space_or_comma(name, lines)

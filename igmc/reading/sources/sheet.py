@@ -1,8 +1,9 @@
 """What every source looks like once it is open: perhaps a header, a few rows, and columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import batched, islice
 from typing import Any
 
 import pyarrow as pa
@@ -13,12 +14,18 @@ from igmc.reading.cells import is_missing
 from igmc.reading.header import Row
 
 SAMPLE_ROWS = 200
+MAX_COLUMNS = 100_000
+AS_CSV = "write it as CSV, with one user, item and rating on each row"
 
 
 class Sheet(ABC):
     """The sample settles which columns are wanted, so that only those are ever loaded."""
 
+    is_spreadsheet = False  # whether a leading ' may only be there to defuse a formula
+    code_page_is_assumed = False
+
     def __init__(self, name: str, header: Row | None, width: int, sample: Iterable[Row]) -> None:
+        check_width(name, width)
         self.name = name
         self.header = header
         self.width = width
@@ -37,6 +44,14 @@ class Sheet(ABC):
 
     def label(self, position: int) -> str:
         return (self.header and self.header[position]) or f"column {position + 1}"
+
+    @contextmanager
+    def blaming(self, position: int) -> Iterator[None]:
+        """Puts the names of the source and of a column before any message."""
+        try:
+            yield
+        except IgmcError as error:
+            raise IgmcError(f"{self.name}, {self.label(position)}: {error}") from None
 
     def cells(self, position: int) -> list[str]:
         """The filled cells of one column of the sample."""
@@ -63,6 +78,21 @@ def bad_row(name: str, place: str, problem: str) -> IgmcError:
     return IgmcError(f"{name}, {place}: {problem}. Correct it, or pass --skip-bad-rows")
 
 
+def check_width(name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise IgmcError(f"{name} has over {MAX_COLUMNS:,} columns: {AS_CSV}")
+
+
+def first_rows[T](rows: Iterable[T], size: Callable[[T], int], room: int) -> list[T]:
+    """A sample, which is shorter if the rows are huge."""
+    sample = []
+    for row in islice(rows, SAMPLE_ROWS):
+        sample.append(row)
+        if (room := room - size(row)) < 0 and len(sample) >= 4:
+            break
+    return sample
+
+
 def fit(row: Row, width: int) -> Row:
     return row[:width] + [""] * (width - len(row))
 
@@ -70,8 +100,7 @@ def fit(row: Row, width: int) -> Row:
 def gather(rows: Iterable[Row], positions: list[int]) -> list[Column]:
     """Columns from rows, a block at a time, since Python strings take ten times the memory."""
     chunks: list[list[pa.Array]] = [[] for _ in positions]
-    rows = iter(rows)
-    while block := list(islice(rows, max(1, 100_000 // len(positions)))):
+    for block in batched(rows, max(50, 100_000 // len(positions)), strict=False):
         for column, position in zip(chunks, positions, strict=True):
             column.append(from_texts([row[position] for row in block]))
     return [pa.chunked_array(column, pa.string()) for column in chunks]

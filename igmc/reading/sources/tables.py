@@ -1,7 +1,8 @@
 """Sources that already have typed columns: tables in memory and sparse matrices."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from igmc.ratings.arrays import Column, plain
 from igmc.reading.cells import column_of, is_number, text_of
 from igmc.reading.names import ITEM, USER, role_of
 from igmc.reading.settings import ReadSettings
-from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet
+from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, check_width
 
 _is_automatic = re.compile(r"(f|_c|column_?|V)?\d+").fullmatch
 
@@ -27,6 +28,7 @@ class TableSheet(Sheet):
         read: Callable[[list[int], bool], list[Column]],
         settings: ReadSettings,
     ) -> None:
+        check_width(name, len(names))
         self._read = read
         heads = [_first_cells(column) for column in read(list(range(len(names))), False)]
         unnamed = not settings.is_wide and all(map(_is_automatic, names))
@@ -42,7 +44,7 @@ def _first_cells(column: Column) -> list[str]:
     head = plain(column[:SAMPLE_ROWS])
     if pa.types.is_temporal(head.type):  # as Python objects, these would import pandas
         head = head.cast(pa.string())
-    return [text_of(value) for value in head.to_pylist()]
+    return [text_of(value)[:1000] for value in head.to_pylist()]
 
 
 def open_table(source: Any, settings: ReadSettings) -> Sheet:
@@ -55,7 +57,7 @@ def open_table(source: Any, settings: ReadSettings) -> Sheet:
         named = [("user", ids[0][order]), ("item", ids[1][order]), ("rating", matrix.data[order])]
     elif hasattr(source, "iloc") and source.ndim == 2:
         named = _pandas_columns(source, settings)
-    elif isinstance(source, dict) and all(map(_is_sequence, source.values())):
+    elif isinstance(source, Mapping) and all(map(_is_sequence, source.values())):
         named = list(source.items())
         if len({len(values) for values in source.values()}) > 1:
             raise IgmcError("the columns of the table differ in length")
@@ -71,14 +73,19 @@ def open_table(source: Any, settings: ReadSettings) -> Sheet:
         )
 
     def read(positions: list[int], whole: bool) -> list[Column]:
-        rows = slice(None if whole else SAMPLE_ROWS)
-        return [column_of(getattr(named[at][1], "iloc", named[at][1])[rows]) for at in positions]
+        return [column_of(named[at][1] if whole else _head(named[at][1])) for at in positions]
 
     return TableSheet("the table", [text_of(name) for name, _ in named], read, settings)
 
 
+def _head(values: Any) -> Any:
+    if not hasattr(values, "dtype") and not isinstance(values, pa.Array | pa.ChunkedArray):
+        return list(islice(values, SAMPLE_ROWS))
+    return getattr(values, "iloc", values)[:SAMPLE_ROWS]
+
+
 def _is_sequence(values: Any) -> bool:
-    return hasattr(values, "__len__") and not isinstance(values, str | dict)
+    return hasattr(values, "__len__") and not isinstance(values, str | Mapping)
 
 
 def _collect(source: Any) -> pa.Table:
@@ -104,7 +111,7 @@ def _has_ids_in_index(wide: Any) -> bool:
     only_counts_rows = wide.index.names == [None] and type(wide.index).__name__ == "RangeIndex"
     if not only_counts_rows or is_number(first):
         return True
-    if wide.dtypes.iloc[0].kind == "O":
+    if wide.dtypes.iloc[0].kind in "OU":
         return False
     raise IgmcError(
         f"the wide table's first column, {first!r}, may hold ids or ratings: "

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import dropwhile, islice
+from string import whitespace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -20,9 +21,24 @@ from igmc.ratings.arrays import Column
 from igmc.reading.cells import NUMBER, is_number
 from igmc.reading.header import Row, filled_width, find_top
 from igmc.reading.settings import ReadSettings
-from igmc.reading.sources.file import File
+from igmc.reading.sources.file import MAX_LINE, File
 from igmc.reading.sources.separators import find_separator
-from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, bad_row, gather, no_rows
+from igmc.reading.sources.sheet import (
+    AS_CSV,
+    Sheet,
+    bad_row,
+    check_width,
+    first_rows,
+    gather,
+    no_rows,
+)
+
+# By their first lines. These would pass for tables, with the wrong meaning.
+_OTHER_TEXT = {
+    r"%%MatrixMarket.*": f"in Matrix Market format: {AS_CSV}",
+    r"[-+\d.]+( +\d+:[-+\d.e]+){2,}": f"in libFM or LIBSVM format: {AS_CSV}",
+    r"\d+:": f"in blocks under each item, as the Netflix Prize data is: {AS_CSV}",
+}
 
 
 class Record(NamedTuple):
@@ -31,15 +47,23 @@ class Record(NamedTuple):
 
 
 class TextSheet(Sheet):
+    is_spreadsheet = True
+
     def __init__(self, file: File, settings: ReadSettings, may_be_list: bool) -> None:
         self._file = file
         self._skip_bad_rows = settings.skip_bad_rows
-        lines = list(islice(filter(str.strip, file.lines()), SAMPLE_ROWS // 2))
+        lines = first_rows(filter(str.strip, file.lines()), len, 1 << 22)
         if not lines:
             raise no_rows(file.name)
+        for pattern, advice in _OTHER_TEXT.items():
+            if re.fullmatch(pattern, lines[0][:1000].strip()):
+                raise IgmcError(f"{file.name} is {advice}")
+        csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+        self.code_page_is_assumed = file.code_page_is_assumed
         self._separator = find_separator(file.name, lines, settings.separator, may_be_list)
         self._padded = self._separator == " " or any(f'{self._separator} "' in x for x in lines)
-        records = list(islice((r for r in self._records() if any(r.cells)), SAMPLE_ROWS))
+        trimmed = (Record(r.line, [cell.strip() for cell in r.cells]) for r in self._records())
+        records = first_rows((r for r in trimmed if any(r.cells)), lambda r: len(r.cells), 500_000)
         if not records:
             raise no_rows(file.name)
         header, first_data, width = find_top([record.cells for record in records], settings)
@@ -66,19 +90,24 @@ class TextSheet(Sheet):
         if self._separator == "::":  # has no quoting: MovieLens titles may start with a quote
             for number, line in enumerate(lines, 1):
                 if line.rstrip("\r\n"):
-                    yield Record(number, [cell.strip() for cell in line.split("::")])
+                    yield self._record(number, line.split("::"))
             return
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=self._padded)
         start = 1
         try:
             for cells in reader:
                 if cells:
-                    yield Record(start, [cell.strip() for cell in cells])
+                    yield self._record(start, cells)
                 start = reader.line_num + 1
         except csv.Error as error:
             raise IgmcError(
                 f"{self._file.name}, line {start}: a quote seems never to be closed ({error})"
             ) from None
+
+    def _record(self, line: int, cells: Row) -> Record:
+        """Only ASCII spaces go: in a wrong code page, the others may be letters."""
+        check_width(self._file.name, len(cells))
+        return Record(line, [cell.strip(whitespace) for cell in cells])
 
     def _data_records(self) -> Iterator[Record]:
         return dropwhile(lambda record: record.line < self._first.line, self._records())
@@ -90,9 +119,11 @@ class TextSheet(Sheet):
             self._refuse_stray_quote(record)
             if len(cells) >= self.width and not any(cells[self.width :]):
                 yield record
-            elif any(cells) and self._skip_bad_rows:
+            elif not "".join(cells).strip():
+                continue
+            elif self._skip_bad_rows:
                 self.skipped_rows += 1
-            elif any(cells):
+            else:
                 found = len(cells) if len(cells) < self.width else filled_width(cells)
                 problem = f"expected {self.width} cells but found {found}"
                 raise bad_row(self.name, f"line {record.line}", problem)

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, from_texts, plain, to_numpy, trimmed_text
 from igmc.reading.cells import is_number
+from igmc.reading.ids import encode_ids
 from igmc.reading.sources.sheet import Sheet
+from igmc.reading.summaries import is_summary, summary_rows
 
 
 class MeltedSheet(Sheet):
@@ -17,13 +19,18 @@ class MeltedSheet(Sheet):
         self._wide = wide
         header = wide.header or []
         _check_header(wide.name, header, layout)
-        row_ids, *columns = wide.load(list(range(wide.width)))
+        width = wide.width
+        while width > 2 and is_summary(header[width - 1]):
+            width -= 1
+        row_ids, *columns = wide.load(list(range(width)))
         filled = [_filled_cells(column) for column in columns]
         rows = np.concatenate([rows for rows, _ in filled])
-        places = np.repeat(np.arange(1, wide.width), [len(rows) for rows, _ in filled])
+        places = np.repeat(np.arange(1, width), [len(rows) for rows, _ in filled])
         # User by user, so that a sheet and its transpose give the same rows.
         by_rows = layout == "users-by-items"
         order = np.argsort(rows, kind="stable") if by_rows else np.arange(len(rows))
+        footer = summary_rows([encode_ids(row_ids)])
+        order = order[~np.isin(rows[order], footer)]
         self._rows, self._places = rows[order], places[order]
         ids = [
             plain(row_ids).take(from_numpy(self._rows)),
@@ -31,9 +38,11 @@ class MeltedSheet(Sheet):
         ]
         ratings = pa.chunked_array([cells for _, cells in filled]).take(from_numpy(order))
         self._columns = [*(ids if by_rows else ids[::-1]), ratings]
-        super().__init__(wide.name, ["user", "item", "rating"], 3, [[]] if len(rows) else [])
-        self.facts = wide.facts | {"layout": layout}
+        super().__init__(wide.name, ["user", "item", "rating"], 3, [[]] if len(order) else [])
+        self.facts = wide.facts | {"layout": layout, "summaries": wide.width - width + len(footer)}
         self.skipped_rows = wide.skipped_rows
+        self.is_spreadsheet = wide.is_spreadsheet
+        self.code_page_is_assumed = wide.code_page_is_assumed
 
     def load(self, positions: list[int]) -> list[Column]:
         return [self._columns[at] for at in positions]

@@ -1,6 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import reduce
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
@@ -11,8 +16,13 @@ from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.file import File
 from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, gather, no_rows
 
+MAX_CELLS = 25_000_000  # from the first filled cell to the last; each takes 32 bytes, even if empty
+_filled_cells = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>').findall
+
 
 class Worksheet(Sheet):
+    is_spreadsheet = True
+
     def __init__(self, name: str, tab: str, rows: dict[int, Row], settings: ReadSettings) -> None:
         """`rows` are the filled rows, by their number in the spreadsheet."""
         filled = list(rows.values())
@@ -34,14 +44,16 @@ class Worksheet(Sheet):
 
 def open_workbook(file: File, settings: ReadSettings) -> Worksheet:
     """The sheet whose header names the most roles: the others hold notes, titles or totals."""
-    sheets = [
-        Worksheet(file.name, tab, rows, settings)
-        for tab, rows in _read_tabs(file).items()
-        if rows and find_top(list(rows.values())[:SAMPLE_ROWS], settings).first_data < len(rows)
-    ]
+    sheets, hidden = [], set()
+    for tab, is_visible, rows in _read_tabs(file):
+        if rows and find_top(list(rows.values())[:SAMPLE_ROWS], settings).first_data < len(rows):
+            sheets.append(Worksheet(file.name, tab, rows, settings))
+            hidden |= set() if is_visible else {sheets[-1]}
     if not sheets:
         raise no_rows(file.name)
-    best = [sheet for sheet in sheets if _promise(sheet) == max(map(_promise, sheets))]
+    # A hidden sheet is read only if no visible one is a table.
+    able = [s for s in sheets if s not in hidden and s.width > 1] or sheets
+    best = [sheet for sheet in able if _promise(sheet) == max(map(_promise, able))]
     if len(best) > 1:
         tabs = ", ".join(repr(sheet.facts["sheet"]) for sheet in best)
         raise IgmcError(
@@ -57,18 +69,40 @@ def _promise(sheet: Worksheet) -> tuple[int, int]:
     return min(sheet.width, 3), len(roles)
 
 
-def _read_tabs(file: File) -> dict[str, dict[int, Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _read_tabs(file: File) -> Iterator[tuple[str, bool, dict[int, Row]]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    content = file.read()
     try:
-        with file.open() as stream:
-            book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        tabs = {}
-        for tab in book.sheet_names:
-            sheet = book.get_sheet_by_name(tab, load_merged_cells=False)
-            rows = enumerate(sheet.to_python(), 1 + (sheet.start or (0, 0))[0])
-            texts = ((number, [text_of(cell) for cell in row]) for number, row in rows)
-            tabs[tab] = {number: row for number, row in texts if any(row)}
-        return tabs
-    except CalamineError as error:
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            _check_size(file, content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for tab in book.sheets_metadata:
+            sheet = book.get_sheet_by_name(tab.name, load_merged_cells=False)
+            rows = enumerate(sheet.iter_rows() if sheet.start else [], 1)
+            filled = ((number, row) for number, row in rows if row.count("") < len(row))
+            texts = ((number, [text_of(cell) for cell in row]) for number, row in filled)
+            is_visible = tab.visible == SheetVisibleEnum.Visible
+            yield tab.name, is_visible, {number: row for number, row in texts if any(row)}
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise IgmcError(f"{file.name} cannot be read as a workbook: {error}") from None
+
+
+def _check_size(file: File, content: bytes) -> None:
+    """Before calamine, which makes room for the whole rectangle around the filled cells."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        file.check_growth(len(content), sum(part.file_size for part in archive.infolist()))
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            last_row, letters = 0, {b"A"}
+            with archive.open(name) as part:
+                while block := part.read(1 << 22):
+                    if cells := _filled_cells(block):
+                        last_row = max(last_row, int(cells[-1][1]))
+                        letters.update(column for column, _ in cells)
+            last_column = max(letters, key=lambda column: (len(column), column))
+            width = reduce(lambda number, letter: 26 * number + letter - 64, last_column, 0)
+            if last_row * width > MAX_CELLS:
+                raise IgmcError(
+                    f"{file.name} has a sheet that reaches {last_column.decode()}{last_row}, past "
+                    f"the limit of {MAX_CELLS:,} cells: delete any stray cells, or save it as CSV"
+                )
