@@ -3,10 +3,9 @@ import pyarrow as pa
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.reading.companions import read_features, read_pairs, read_titles
+from igmc.reading.companions import read_features, read_pairs, read_titles, warn_of_stray_text
 from igmc.reading.history import history_of
 from igmc.reading.settings import ReadSettings
-from igmc.training.extras import Extras
 
 
 @pytest.mark.parametrize(
@@ -93,7 +92,7 @@ def test_a_gap_in_a_feature_leaves_it_numeric(saved, cell):
 def test_numbers_that_are_read_as_categories_are_named(saved, caplog):
     cell = "T8H1N"
     path = saved(f"id;code;job\n1;30;cook\n2;{cell};7\n3;45;vet\n")
-    assert Extras.take_from({"user_features": path}).content[0].width == 6
+    warn_of_stray_text(read_features(path))
     [warning] = (record.message for record in caplog.records if record.levelname == "WARNING")
     assert "code is read as categories" in warning and cell in warning
 
