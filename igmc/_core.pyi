@@ -1,3 +1,4 @@
+from enum import Enum
 from typing import Any
 
 from numpy.typing import NDArray
@@ -8,12 +9,13 @@ type Shape = tuple[int, int, int]  # labels, relations, inputs per node
 
 BASES: int
 DENSE_WINDOW: int
-ESTIMATE_INPUT: int
-GUIDED_INPUTS: int
+GUIDE_REACH: int
 MAX_HOPS: int
 MAX_KERNEL_LABELS: int
 NO_RATING: int
+ROLE_INPUTS: dict[str, str]  # names, separated by commas
 SCORE_UNIT: int
+SHARED_INPUTS: str
 WIDTH: int
 
 def instruction_sets() -> list[str]: ...
@@ -32,6 +34,10 @@ class Graph:
     def degrees(self, side: int, nodes: Array) -> Array: ...
     def are_newcomers(self, side: int, nodes: Array) -> Array: ...
 
+class Selection(Enum):
+    RANDOM = 0
+    GUIDE = 1
+
 class ExtractOptions:
     def __init__(
         self,
@@ -39,7 +45,7 @@ class ExtractOptions:
         sample_ratio: float,
         max_nodes_per_hop: int | None,
         max_edges: int | None,
-        guided: bool,
+        selection: Selection,
         seed: int,
         thinned_side: int | None,
     ) -> None: ...
@@ -60,3 +66,16 @@ class Pass:
         self, bytes: Array, offsets: Array, dropout: float, seeds: Array, remember: bool
     ) -> Array: ...
     def backward(self, d_readout: Array, like: Arrays) -> Arrays: ...
+
+def head_forward(
+    weights: Arrays, x: Array, mask: Array | None, remember: bool, threads: int
+) -> tuple[Array, Array]: ...
+def head_backward(
+    weights: Arrays,
+    x: Array,
+    mask: Array | None,
+    hidden: Array,
+    d_outputs: Array,
+    to_inputs: bool,
+    threads: int,
+) -> tuple[Array, Arrays]: ...

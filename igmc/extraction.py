@@ -1,17 +1,20 @@
 """`igmc.extract`: ratings in, shards out. Nothing here imports torch."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
+from igmc.arguments import Source, public
 from igmc.locations import Location
 from igmc.ratings.split import SplitSettings
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import OutputSettings, ThreadSettings
-from igmc.settings import Settings, setting, sort_options
+from igmc.settings import BY_PRESET, ByPreset, Settings, setting
 from igmc.shards.folder import ShardFolder
 from igmc.shards.maker import Engine, run_locally
-from igmc.shards.plan import PairSettings, Plan
+from igmc.shards.plan import PLAN_GROUPS, PairSettings, Plan
 from igmc.shards.write import write_shards
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -20,35 +23,82 @@ from igmc.subgraphs.settings import SubgraphSettings
 class EngineSettings(Settings):
     engine: str = setting("local", "What runs the shard tasks.", choices=("local", "ray"))
 
-    def runner(self) -> Engine:
+    def runner(self, most_threads: int | None) -> Engine:
         if self.engine == "local":
             return run_locally
         from igmc.shards.on_ray import run_on_ray
 
-        return run_on_ray
+        return partial(run_on_ray, most=most_threads)
 
 
-PLAN_GROUPS = ReadSettings, SplitSettings, SubgraphSettings, PairSettings
-EXTRACT_GROUPS = *PLAN_GROUPS, EngineSettings, ThreadSettings, OutputSettings
+EXTRACT_GROUPS = ReadSettings, *PLAN_GROUPS, EngineSettings, ThreadSettings, OutputSettings
 
 
-def make_plan(ratings: Any, test: Any, *options: dict[str, Any]) -> Plan:
-    """`options` holds those of each of PLAN_GROUPS."""
-    reading, split = ReadSettings(**options[0]), SplitSettings(**options[1])
-    subgraphs, pairs = SubgraphSettings.with_defaults(**options[2]), PairSettings(**options[3])
-    training = read_ratings(ratings, reading)
-    held_out = None if test is None else read_ratings(test, reading, partial=True)
-    return Plan(training, held_out, split, subgraphs, pairs)
+@dataclass(frozen=True)
+class Extraction:
+    """A call's options for this stage."""
+
+    reading: ReadSettings
+    split: SplitSettings
+    subgraphs: SubgraphSettings
+    pairs: PairSettings
+    engine: EngineSettings
+
+    @classmethod
+    def pick(cls, arguments: Mapping[str, Any]) -> Self:
+        return cls(
+            ReadSettings.pick(arguments),
+            SplitSettings.pick(arguments),
+            SubgraphSettings.by_preset(arguments),
+            PairSettings.pick(arguments),
+            EngineSettings.pick(arguments),
+        )
+
+    def plan(self, ratings: Source, test: Source | None) -> Plan:
+        training = read_ratings(ratings, self.reading)
+        alike = replace(self.reading, feedback=training.feedback)
+        held_out = None if test is None else read_ratings(test, alike, partial=True)
+        return Plan(training, held_out, self.split, self.subgraphs, self.pairs)
 
 
-def extract(ratings: Any, out: Location, *, test: Any = None, **options: Any) -> dict[str, Any]:
+@public(*EXTRACT_GROUPS)
+def extract(
+    ratings: Source,
+    out: Location,
+    *,
+    test: Source | None = None,
+    columns: str | Sequence[str | int] | None = ReadSettings.columns,
+    layout: str | None = ReadSettings.layout,
+    feedback: str = ReadSettings.feedback,
+    unrated: float | str | None = ReadSettings.unrated,
+    duplicates: str = ReadSettings.duplicates,
+    skip_bad_rows: bool = ReadSettings.skip_bad_rows,
+    encoding: str | None = ReadSettings.encoding,
+    separator: str | None = ReadSettings.separator,
+    test_fraction: float = SplitSettings.test_fraction,
+    valid_fraction: float = SplitSettings.valid_fraction,
+    split: str = SplitSettings.split,
+    preset: str = SubgraphSettings.preset,
+    hops: int = SubgraphSettings.hops,
+    max_nodes_per_hop: int | ByPreset | None = BY_PRESET,
+    sample_ratio: float = SubgraphSettings.sample_ratio,
+    max_edges: int | None = SubgraphSettings.max_edges,
+    draws: int = SubgraphSettings.draws,
+    max_train_pairs: int | None = PairSettings.max_train_pairs,
+    engine: str = EngineSettings.engine,
+    seed: int = SubgraphSettings.seed,
+    threads: int | None = ThreadSettings.threads,
+    overwrite: bool = OutputSettings.overwrite,
+) -> dict[str, Any]:
     """Writes the enclosing subgraph of each rating to a shard folder, and describes that folder.
 
-    `ratings` and `test` are paths, tables or sparse matrices. The options are the flags of
-    `igmc extract`, with underscores.
+    Args:
+        ratings: A path or URI, a pandas, Polars or Arrow table, or a sparse matrix.
+        out: The folder to write. An interrupted call resumes there.
+        test: Ratings to test on, in place of a held-out share.
     """
-    *planning, engine, threads, output = sort_options(options, *EXTRACT_GROUPS)
-    how = ThreadSettings(**threads).thread_count, OutputSettings(**output).overwrite
-    runner = EngineSettings(**engine).runner()
-    write_shards(make_plan(ratings, test, *planning), out, *how, runner)
+    arguments = locals()
+    how, running = Extraction.pick(arguments), ThreadSettings.pick(arguments)
+    runner = how.engine.runner(running.threads)
+    write_shards(how.plan(ratings, test), out, running.thread_count, overwrite, runner)
     return ShardFolder(out).describe()

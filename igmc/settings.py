@@ -1,11 +1,25 @@
 """Settings are declared once, as dataclass fields, for the commands, Python and manifests."""
 
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum
 from numbers import Integral, Real
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from igmc.errors import IgmcError
+
+
+class ByPreset(Enum):
+    """The default of a setting that the preset decides. `None` means none, as in "no cap"."""
+
+    BY_PRESET = "by preset"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+BY_PRESET = ByPreset.BY_PRESET
 
 
 def setting(
@@ -29,6 +43,11 @@ def flag(name: str) -> str:
 class Settings:
     """Checks each field against its declaration, and makes NumPy numbers plain for JSON."""
 
+    @classmethod
+    def pick(cls, arguments: Mapping[str, Any]) -> Self:
+        """From those of a call's arguments that are this group's. One may serve several groups."""
+        return cls(**_given(cls, arguments))
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             value = getattr(self, declared.name)
@@ -49,6 +68,31 @@ class Settings:
                     wanted = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                     raise IgmcError(f"{name} must be {wanted}, not {value}")
                 object.__setattr__(self, declared.name, number)
+
+
+@dataclass(frozen=True)
+class Choice[S: Settings]:
+    """Checked settings, of which some are still to come from a preset."""
+
+    settings: S
+    given: frozenset[str]
+
+    @classmethod
+    def pick(cls, group: type[S], arguments: Mapping[str, Any]) -> Self:
+        return cls(group.pick(arguments), frozenset(_given(group, arguments)))
+
+    def completed(self, preset: Mapping[str, Any]) -> S:
+        return replace(self.settings, **{name: preset[name] for name in preset.keys() - self.given})
+
+
+def _given(group: type[Settings], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    values = ((field.name, arguments.get(field.name, BY_PRESET)) for field in fields(group))
+    return {name: value for name, value in values if value is not BY_PRESET}
+
+
+def without_defaults(values: Mapping[str, Any], *groups: type[Settings]) -> dict[str, Any]:
+    defaults = {field.name: field.default for group in groups for field in fields(group)}
+    return {name: value for name, value in values.items() if value != defaults.get(name, BY_PRESET)}
 
 
 def sort_options(options: dict[str, Any], *groups: type[Settings]) -> list[dict[str, Any]]:

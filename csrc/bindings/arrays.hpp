@@ -5,8 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "extract/unpack.hpp"
 #include "graph/graph.hpp"
+#include "packed/unpack.hpp"
 
 namespace py = pybind11;
 using namespace py::literals;

@@ -1,5 +1,7 @@
 #include "extract/extract.hpp"
 
+#include <pybind11/native_enum.h>
+
 #include <optional>
 
 #include "bindings/arrays.hpp"
@@ -52,19 +54,27 @@ py::tuple unpack(const Array<uint8_t>& bytes, const Array<int64_t>& offsets,
 }  // namespace
 
 void bind_extraction(py::module_& module) {
-  module.attr("GUIDED_INPUTS") = kGuidedInputs;
-  module.attr("ESTIMATE_INPUT") = kEstimateInput;
+  module.attr("SHARED_INPUTS") = Statistics::kNames;
+  // In the order of the roles' labels.
+  module.attr("ROLE_INPUTS") =
+      py::dict("user"_a = TargetUserInputs::kNames, "item"_a = TargetItemInputs::kNames,
+               "rater"_a = RaterInputs::kNames, "anchor"_a = AnchorInputs::kNames);
+  module.attr("GUIDE_REACH") = kNearest;
+  py::native_enum<Selection>(module, "Selection", "enum.Enum")
+      .value("RANDOM", Selection::kRandom)
+      .value("GUIDE", Selection::kGuide)
+      .finalize();
   module.attr("MAX_HOPS") = kMaxHops;
   py::class_<ExtractOptions>(module, "ExtractOptions")
       .def(py::init([](uint32_t hops, double sample_ratio,
                        std::optional<uint32_t> max_nodes_per_hop, std::optional<uint32_t> max_edges,
-                       bool guided, uint64_t seed, std::optional<int> thinned_side) {
+                       Selection selection, uint64_t seed, std::optional<int> thinned_side) {
              const Bounds bounds{hops, sample_ratio, max_nodes_per_hop.value_or(UINT32_MAX),
                                  max_edges.value_or(UINT32_MAX)};
-             return ExtractOptions{bounds, guided, seed, thinned_side.value_or(-1)};
+             return ExtractOptions{bounds, selection, seed, thinned_side.value_or(-1)};
            }),
-           "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "guided"_a, "seed"_a,
-           "thinned_side"_a);
+           "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "selection"_a,
+           "seed"_a, "thinned_side"_a);
   module.def("extract", extract, "graph"_a, "options"_a, "users"_a, "items"_a, "threads"_a);
   module.def(
       "subgraph_nodes",

@@ -21,13 +21,16 @@ struct Extraction::Workspace {
     Random random(combine(combine(options.seed, graph.key(kUser, pair[kUser])),
                           graph.key(kItem, pair[kItem])));
     chosen.start(pair);
-    if (options.guided) {
-      guide.choose_first_hop(graph, options.bounds, options.thinned_side, random, chosen);
-    } else {
-      walker.sample_first_hop(graph, options.bounds, random, chosen);
+    switch (options.selection) {
+      case Selection::kRandom:
+        walker.sample_first_hop(graph, options.bounds, random, chosen);
+        walker.sample_outer_hops(graph, options.bounds, random, chosen);
+        break;
+      case Selection::kGuide:
+        guide.choose_first_hop(graph, options.bounds, options.thinned_side, random, chosen);
+        walker.sample_outer_hops(graph, options.bounds, random, chosen);
+        Guide::describe_the_rest(graph, chosen);
     }
-    walker.sample_outer_hops(graph, options.bounds, random, chosen);
-    if (options.guided) Guide::describe_the_rest(graph, chosen);
     return inducer.induce(graph, options.bounds.max_edges, chosen);
   }
 };
@@ -85,7 +88,7 @@ Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
   while (workspaces_.size() < threads) {
     workspaces_.emplace_back(spare_workspaces.take())->packed_bytes = 0;
   }
-  const Tasks tasks(pairs[kUser], options.guided, threads);
+  const Tasks tasks(pairs[kUser], options.selection == Selection::kGuide, threads);
   parallel_for(tasks.size(), threads, [&](size_t number, size_t worker) {
     Workspace& space = *workspaces_[worker];
     const auto task = tasks[number];

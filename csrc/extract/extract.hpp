@@ -2,13 +2,16 @@
 #pragma once
 
 #include "extract/neighbourhood.hpp"
-#include "extract/packed.hpp"
+#include "packed/packed.hpp"
 
 namespace igmc {
 
+// How the first hop is chosen. The guide also gives each node its inputs.
+enum class Selection { kRandom, kGuide };
+
 struct ExtractOptions {
   Bounds bounds;
-  bool guided = false;
+  Selection selection = Selection::kRandom;
   uint64_t seed = 0;
   int thinned_side = -1;  // none
 };

@@ -5,8 +5,8 @@
 
 #include "extract/lookup.hpp"
 #include "extract/neighbourhood.hpp"
-#include "extract/packed.hpp"
 #include "extract/scan.hpp"
+#include "packed/packed.hpp"
 
 namespace igmc {
 

@@ -2,17 +2,12 @@
 
 #include <numeric>
 
-#include "extract/packed.hpp"
 #include "guide/numerics.hpp"
 
 namespace igmc {
 namespace {
 
 constexpr uint32_t kNone = UINT32_MAX;
-constexpr float kSharedCovariance = 0.3f, kNoise = 0.7f;
-constexpr float kUserShare = 0.7f, kItemShare = 0.8f;  // of the offsets, in the prior mean
-constexpr float kAudienceInRanking = 0.25f;
-constexpr float kRaterWeightPrior = 0.05f;
 
 float covariance(Likeness likeness) {
   return likeness.taste + likeness.audience + kSharedCovariance;
@@ -21,21 +16,7 @@ float covariance(Likeness likeness) {
 // Fades as ratings come in. Without any, a newcomer is like every other node that has none.
 float newness(const History& history) {
   const auto count = history.moments.count;
-  return history.is_newcomer && count > 0 ? 16.0f / (count + 7) : 0;
-}
-
-// The factors in this file bring each input to about unit range.
-void append_inputs(const Moments& moments, std::array<float, kGuidedInputs - 3> own,
-                   std::vector<int8_t>& inputs) {
-  float values[kGuidedInputs] = {(log_count(moments) - 3.5f) / 2, 1.5f * offset(moments),
-                                 3 * (spread(moments) - 0.9f)};
-  std::copy(own.begin(), own.end(), values + 3);
-  int8_t rounded[kGuidedInputs];
-  for (size_t k = 0; k < kGuidedInputs; ++k) {
-    const float shifted = std::min(255.0f, std::max(1.0f, values[k] * kInputUnit + 128.5f));
-    rounded[k] = static_cast<int8_t>(static_cast<int>(shifted) - 128);
-  }
-  inputs.insert(inputs.end(), rounded, rounded + kGuidedInputs);
+  return history.is_newcomer && count > 0 ? kNewnessScale / (count + kNewnessDelay) : 0;
 }
 
 // Where a cap above the guide's own leaves room, the row's remaining nodes follow in key order.
@@ -230,16 +211,23 @@ void Guide::weigh_raters(Pair& pair) {
 }
 
 void Guide::describe_targets(const Pair& pair, Neighbourhood& chosen) const {
-  append_inputs(pair.user_moments(),
-                {pair.estimate, 2 * (pair.weight_sum - 1), pair.popularity_gap,
-                 30 * pair.mean_taste, 2 * (pair.variance - 1), newness(pair.histories[kUser])},
-                chosen.inputs[kUser]);
-  const float unexplained = pair.raters_said - pair.raters_expected;
-  append_inputs(pair.item.moments,
-                {3 * pair.raters_said, 4 * pair.raters_expected, 3 * unexplained,
-                 2 * pair.rater_weight_sum - 1, 3 * unexplained * spread(pair.user_moments()),
-                 newness(pair.histories[kItem])},
-                chosen.inputs[kItem]);
+  TargetUserInputs user{};
+  user.estimate = pair.estimate;
+  user.weight_sum = 2 * (pair.weight_sum - 1);
+  user.popularity_gap = pair.popularity_gap;
+  user.mean_taste = 30 * pair.mean_taste;
+  user.variance = 2 * (pair.variance - 1);
+  user.newness = newness(pair.histories[kUser]);
+  append_inputs(pair.user_moments(), user, chosen.inputs[kUser]);
+
+  TargetItemInputs item{};
+  item.said = 3 * pair.raters_said;
+  item.expected = 4 * pair.raters_expected;
+  item.gap = 3 * (pair.raters_said - pair.raters_expected);
+  item.weight_sum = 2 * pair.rater_weight_sum - 1;
+  item.gap_by_spread = item.gap * spread(pair.user_moments());
+  item.newness = newness(pair.histories[kItem]);
+  append_inputs(pair.item.moments, item, chosen.inputs[kItem]);
 }
 
 void Guide::add_items(const Bounds& bounds, const Pair& pair, Neighbourhood& chosen) const {
@@ -247,13 +235,15 @@ void Guide::add_items(const Bounds& bounds, const Pair& pair, Neighbourhood& cho
   for (size_t rank = 0; rank < std::min(wanted, ranked_anchors_.size()); ++rank) {
     const uint32_t anchor = ranked_anchors_[rank];
     const Moments& moments = index_.anchor(anchor).moments;
-    const auto [taste, audience] = anchor_likeness_[anchor];
-    const float surprise = pair.surprise(anchor, moments), weight = 10 * anchor_weights_[anchor];
+    AnchorInputs own{};
+    own.surprise = pair.surprise(anchor, moments);
+    own.taste = 6 * anchor_likeness_[anchor].taste;
+    own.audience = 3 * anchor_likeness_[anchor].audience;
+    own.weight = 10 * anchor_weights_[anchor];
+    own.surprise_by_weight = own.weight * own.surprise;
+    own.surprise_by_taste = own.taste * own.surprise;
     chosen.nodes[kItem].push_back(pair.own().nodes[anchor]);
-    append_inputs(
-        moments,
-        {surprise, 6 * taste, 3 * audience, weight, weight * surprise, 6 * taste * surprise},
-        chosen.inputs[kItem]);
+    append_inputs(moments, own, chosen.inputs[kItem]);
   }
   add_unranked(pair.own(), pair.anchors, wanted, chosen.nodes[kItem]);
 }
@@ -266,14 +256,16 @@ void Guide::add_raters(const Graph& graph, const Bounds& bounds, const Pair& pai
     const Vote vote = votes[ranked_votes_[rank]];
     const auto [taste, audience] = rater_likeness_[ranked_votes_[rank]];
     const float said = vote.residual / float{kResidualUnit};
-    const float weight = rank < kNearest ? 10 * pair.rater_weights[rank] : 0;
-    const float unexplained = said - (rank < kNearest ? pair.expectations[rank] : 0);
+    RaterInputs own{};
+    own.gap = said - (rank < kNearest ? pair.expectations[rank] : 0);
+    own.taste = 6 * taste;
+    own.audience = 3 * audience;
+    own.weight = rank < kNearest ? 10 * pair.rater_weights[rank] : 0;
+    own.gap_by_weight = own.weight * own.gap;
+    own.said_by_taste = own.taste * said;
     const uint32_t user = index_.rater(vote.rater).user;
     chosen.nodes[kUser].push_back(user);
-    append_inputs(
-        graph.moments(kUser, user),
-        {unexplained, 6 * taste, 3 * audience, weight, weight * unexplained, 6 * taste * said},
-        chosen.inputs[kUser]);
+    append_inputs(graph.moments(kUser, user), own, chosen.inputs[kUser]);
   }
   add_unranked(pair.histories[kItem].row, votes.size, wanted, chosen.nodes[kUser]);
 }
@@ -282,7 +274,8 @@ void Guide::describe_the_rest(const Graph& graph, Neighbourhood& chosen) {
   for (int side : {kUser, kItem}) {
     for (size_t at = chosen.inputs[side].size() / kGuidedInputs; at < chosen.nodes[side].size();
          ++at) {
-      append_inputs(graph.moments(side, chosen.nodes[side][at]), {}, chosen.inputs[side]);
+      append_inputs(graph.moments(side, chosen.nodes[side][at]), RaterInputs{},
+                    chosen.inputs[side]);
     }
   }
 }

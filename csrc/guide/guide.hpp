@@ -3,14 +3,10 @@
 #pragma once
 
 #include "extract/neighbourhood.hpp"
+#include "guide/inputs.hpp"
 #include "guide/rater_index.hpp"
 
 namespace igmc {
-
-constexpr uint32_t kGuidedInputs = 9;
-constexpr uint32_t kEstimateInput = 3;  // of the target user: a first estimate of the rating
-constexpr uint32_t kMaxAnchors = 512;
-constexpr size_t kNearest = 64;  // anchors, and raters, behind the estimates
 
 class Guide {
  public:

@@ -22,9 +22,8 @@ class Thinner {
  public:
   // The result lasts until the next call.
   History thin(const History& whole, uint32_t opposite_target, Random& random) {
-    constexpr uint32_t kCounts[] = {0, 1, 1, 2, 3, 4, 6, 9, 14, 24};
     uint32_t left = static_cast<uint32_t>(whole.moments.count);
-    const uint32_t count = std::min(left, kCounts[random.below(std::size(kCounts))]);
+    const uint32_t count = std::min(left, kThinnedCounts[random.below(std::size(kThinnedCounts))]);
     History thinned{{room(nodes_, count), room(relations_, count), room(scores_, count)}, {}, true};
     uint32_t& size = thinned.row.size;
     for (uint32_t at = 0; size < count && at < whole.row.size; ++at) {

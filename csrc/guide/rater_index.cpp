@@ -4,7 +4,6 @@ namespace igmc {
 namespace {
 
 constexpr size_t kBlock = 8, kVotesAhead = 4;
-constexpr float kItemTastePrior = 30;
 constexpr float kProductUnit = 1.0f / (kResidualUnit * kResidualUnit);
 
 // One addition keeps two sums: the products in the low bits, and their number above them.

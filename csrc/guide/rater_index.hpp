@@ -9,9 +9,7 @@
 
 namespace igmc {
 
-constexpr uint32_t kMaxRaters = 2048;  // of one item; the first in key order
 constexpr int kResidualUnit = 256;
-constexpr float kOffsetShare = 0.9f;  // a residual is a score less this much of both offsets
 
 struct Likeness {
   float taste;     // cosine of the residuals
@@ -88,8 +86,7 @@ class RaterIndex {
 
 // Turns a user's sums over shared items into a likeness. `others` leaves the target item out.
 inline Likeness user_inverse_norms(const Moments& of, int64_t others) {
-  constexpr float kTastePrior = 20;
-  return {1 / std::sqrt(scatter(of) + kTastePrior), 1 / std::sqrt(others + 1.0f)};
+  return {1 / std::sqrt(scatter(of) + kUserTastePrior), 1 / std::sqrt(others + 1.0f)};
 }
 
 // In residual units, rounded.

@@ -5,10 +5,9 @@
 #include <cmath>
 
 #include "graph/graph.hpp"
+#include "guide/constants.hpp"
 
 namespace igmc {
-
-constexpr float kPriorRatings = 3;
 
 inline float offset(const Moments& of) {
   return of.sum / (kScoreUnit * (of.count + kPriorRatings));

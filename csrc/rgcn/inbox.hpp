@@ -1,7 +1,7 @@
 // A subgraph's directed edges, grouped by receiving node and then by relation.
 #pragma once
 
-#include "extract/unpack.hpp"
+#include "packed/unpack.hpp"
 
 namespace igmc {
 

@@ -1,7 +1,7 @@
 // R-GCN message passing on the CPU. One thread takes one subgraph through every layer.
 #pragma once
 
-#include "extract/unpack.hpp"
+#include "packed/unpack.hpp"
 
 namespace igmc {
 

@@ -2,7 +2,7 @@
 // every layer. Keeping one of each kind, which then sends for all, is exact and spares the rest.
 #pragma once
 
-#include "extract/unpack.hpp"
+#include "packed/unpack.hpp"
 
 namespace igmc {
 

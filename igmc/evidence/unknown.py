@@ -1,15 +1,37 @@
-"""The note for ids that were probably meant to be known."""
+"""Notes on ids without ratings. Newcomers are ordinary, so advice needs a sign of a mistake."""
+
+import logging
+
+import numpy as np
 
 from igmc.evidence.evidence import Evidence, Nodes
 from igmc.runtime import log
+from igmc.subgraphs.graph import ITEM, NO_NODES, USER
+
+SAMPLE = 1000
 
 
-def note_unknown(evidence: Evidence, side: int, nodes: Nodes) -> None:
-    unknown = nodes[evidence.degrees(side, nodes) == 0]
-    if 2 * len(unknown) > len(nodes) > 1:
-        given, known = evidence.ids[side].name(unknown[0]), evidence.ids[side].name(0)
+def note_unknown(evidence: Evidence, users: Nodes = NO_NODES, items: Nodes = NO_NODES) -> None:
+    """For the two sides of some pairs, or for the items of a history."""
+    given = users, items
+    unknown = [nodes[evidence.degrees(side, nodes) == 0] for side, nodes in enumerate(given)]
+    sides = [side for side in (USER, ITEM) if 2 * len(unknown[side]) > len(given[side]) > 1]
+    if len(sides) == 2 and all(_are_of_other_side(evidence, side, unknown[side]) for side in sides):
         log.warning(
-            f"{len(unknown):,} of {len(nodes):,} {('user', 'item')[side]} ids are unknown, "
-            f"such as {given!r}; the model has ids like {known!r}. Unless they are new, check "
-            "the order of the columns and the form of the ids."
+            "Most of these users are items of the model, and most of these items are its users: "
+            "check the order of the columns."
         )
+        return
+    knows_none = sum(map(len, unknown)) == len(users) + len(items)
+    for side in sides:
+        example, known = evidence.ids[side].name(unknown[side][0]), evidence.ids[side].name(0)
+        log.log(
+            logging.WARNING if knows_none else logging.INFO,
+            f"{len(unknown[side]):,} of {len(given[side]):,} {('user', 'item')[side]} ids are "
+            f"unknown, such as {example!r}, and count as new. The model has ids like {known!r}.",
+        )
+
+
+def _are_of_other_side(evidence: Evidence, side: int, nodes: Nodes) -> bool:
+    found = evidence.ids[1 - side].find(evidence.ids[side].take(nodes[:SAMPLE]))
+    return 2 * int(np.count_nonzero(evidence.degrees(1 - side, found[found >= 0]))) > len(found)

@@ -29,4 +29,4 @@ class HeadWeights(NamedTuple):
 
     def apply(self, x: Floats, threads: int = 1) -> Floats:
         """[rows, inputs] to [rows, outputs]. A row's result does not depend on the others."""
-        return _core.head_forward(self, x, None, False, threads)[0]  # type: ignore[attr-defined]
+        return _core.head_forward(self, x, None, False, threads)[0]

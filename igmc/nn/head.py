@@ -57,16 +57,17 @@ class _Kernel(torch.autograd.Function):
         ctx: Any, x: Tensor, mask: Tensor | None, remember: bool, threads: int, *weights: Tensor
     ) -> Tensor:
         arrays = tuple(weight.detach().numpy() for weight in weights)
-        ctx.call = arrays, x.detach().numpy(), None if mask is None else mask.numpy()
-        outputs, ctx.hidden = _core.head_forward(*ctx.call, remember, threads)  # type: ignore[attr-defined]
-        ctx.threads = threads
+        call = arrays, x.detach().numpy(), None if mask is None else mask.numpy()
+        outputs, hidden = _core.head_forward(*call, remember, threads)
+        ctx.kept = *call, hidden, threads
         return torch.from_numpy(outputs)
 
     @staticmethod
     def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
         to_inputs = ctx.needs_input_grad[0]
-        d_x, gradients = _core.head_backward(  # type: ignore[attr-defined]
-            *ctx.call, ctx.hidden, d_outputs[0].numpy(), to_inputs, ctx.threads
+        weights, x, mask, hidden, threads = ctx.kept
+        d_x, gradients = _core.head_backward(
+            weights, x, mask, hidden, d_outputs[0].numpy(), to_inputs, threads
         )
         first = torch.from_numpy(d_x) if to_inputs else None
         return first, None, None, None, *map(torch.from_numpy, gradients)

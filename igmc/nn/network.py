@@ -1,33 +1,32 @@
-"""The model: R-GCN layers, a two-layer head, and the loss."""
+"""The network in torch: R-GCN layers, and the heads on their readout."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional
 
-from igmc import _core
-from igmc.errors import IgmcError
-from igmc.nn.layers import BASES, WIDTH, Architecture, KernelInput, LayerWeights, pass_messages
-from igmc.subgraphs.packed import Subgraphs
-from igmc.subgraphs.tensors import NO_DROPOUT, EdgeDropout, GraphTensors
-
-HIDDEN = 128
+from igmc.model.architecture import BASES, HIDDEN, WIDTH, Architecture, LayerWeights
+from igmc.model.ensemble import Snapshot
+from igmc.model.heads import Head
+from igmc.nn.head import HeadLayers
+from igmc.nn.kernel import KernelInput, pass_messages_in_kernel
+from igmc.nn.scatter import pass_messages_in_torch
+from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout, Subgraphs
+from igmc.subgraphs.tensors import GraphTensors
 
 
 class Inputs(NamedTuple):
     graphs: KernelInput | GraphTensors
-    content: Tensor | None = None  # [subgraphs, architecture.content]
+    features: Tensor | None = None  # [subgraphs, architecture.features]
     dropout_mask: Tensor | None = None  # [subgraphs, HIDDEN], already rescaled
 
 
 class Network(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, heads: Mapping[str, Head]) -> None:
         super().__init__()
         self.architecture = architecture
         layers = architecture.layers
@@ -40,12 +39,18 @@ class Network(nn.Module):
         self.mix = zeros(layers, architecture.relations, BASES)
         self.biases = zeros(layers, WIDTH)
         self.input_maps = zeros(architecture.labels, architecture.inputs, WIDTH)
-        self.hidden_weight = zeros(HIDDEN, architecture.readout_width + architecture.content)
-        self.hidden_bias = zeros(HIDDEN)
-        self.output_weight = zeros(HIDDEN)
-        self.output_bias = zeros(1)
         # With node inputs, a linear path lets training start from the estimate among them.
-        self.shortcut = zeros(self.hidden_weight.shape[1]) if architecture.inputs else None
+        sizes, shortcut = (architecture.head_inputs, HIDDEN), architecture.inputs > 0
+        self.heads: Any = nn.ModuleDict(
+            {name: HeadLayers(*sizes, head.outputs, shortcut) for name, head in heads.items()}
+        )
+
+    def snapshot(self) -> Snapshot:
+        return {name: weight.numpy(force=True).copy() for name, weight in self.state_dict().items()}
+
+    def load(self, snapshot: Snapshot) -> Self:
+        self.load_state_dict({name: torch.tensor(array) for name, array in snapshot.items()})
+        return self
 
     @torch.no_grad()
     def randomise(self, seed: int, *, as_published: bool) -> None:
@@ -66,11 +71,8 @@ class Network(nn.Module):
                 ranks = torch.linspace(0, math.pi, self.architecture.relations)
                 self.mix[layer] = torch.cos(ranks[:, None] * torch.arange(BASES)) / 2
         uniform(math.sqrt(6 / (self.architecture.inputs + WIDTH)), self.input_maps)
-        uniform(self.hidden_weight.shape[1] ** -0.5, self.hidden_weight, self.hidden_bias)
-        uniform(HIDDEN**-0.5, self.output_weight, self.output_bias)
-        if self.shortcut is not None:
-            first_input = self.architecture.readout_width - 2 * self.architecture.inputs
-            self.shortcut[first_input + _core.ESTIMATE_INPUT] = 1
+        for head in self.heads.values():
+            head.randomise(generator)
 
     @property
     def device(self) -> torch.device:
@@ -78,7 +80,7 @@ class Network(nn.Module):
 
     @property
     def uses_kernel(self) -> bool:
-        return self.device.type == "cpu" and self.architecture.fits_kernel
+        return self.architecture.runs_in_kernel(self.device.type)
 
     def stage(
         self, subgraphs: Subgraphs, threads: int, dropout: EdgeDropout = NO_DROPOUT
@@ -89,45 +91,36 @@ class Network(nn.Module):
         graphs = GraphTensors.unpack(subgraphs, self.architecture.shape, dropout)
         return GraphTensors(*map(self.on_device, graphs))
 
-    def on_device(self, values: Tensor | NDArray[np.float32]) -> Tensor:
+    def on_device(self, values: Tensor | NDArray[Any]) -> Tensor:
         """From pinned memory the copy does not make the host wait."""
         tensor = torch.as_tensor(values)
         if self.device.type == "cpu":
             return tensor
         return tensor.pin_memory().to(self.device, non_blocking=True)
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        return self.head(self.readout(inputs.graphs), inputs)
+    def forward(self, inputs: Inputs) -> dict[str, Tensor]:
+        """Each head's [subgraphs, outputs]."""
+        return self.through_heads(self.readout(inputs.graphs), inputs)
 
     def readout(self, graphs: KernelInput | GraphTensors) -> Tensor:
-        weights = LayerWeights(self.bases, self.roots, self.mix, self.biases, self.input_maps)
-        return pass_messages(self.architecture, weights, graphs)
+        weights: LayerWeights[Any] = LayerWeights(
+            self.bases, self.roots, self.mix, self.biases, self.input_maps
+        )
+        if isinstance(graphs, KernelInput):
+            return pass_messages_in_kernel(self.architecture, weights, graphs)
+        return pass_messages_in_torch(self.architecture, weights, graphs)
 
-    def head(self, readout: Tensor, inputs: Inputs) -> Tensor:
-        if inputs.content is not None:
-            readout = torch.cat([readout, inputs.content], dim=1)
-        hidden = functional.linear(readout, self.hidden_weight, self.hidden_bias).relu_()
-        if inputs.dropout_mask is not None:
-            hidden = hidden * inputs.dropout_mask
-        outputs = hidden.mv(self.output_weight) + self.output_bias
-        return outputs if self.shortcut is None else outputs + readout.mv(self.shortcut)
+    def through_heads(self, readout: Tensor, inputs: Inputs) -> dict[str, Tensor]:
+        graphs, features, mask = inputs
+        x = readout if features is None else torch.cat([readout, features], dim=1)
+        if isinstance(graphs, KernelInput):
+            return {name: head(x, mask, graphs.threads) for name, head in self.heads.items()}
+        return {name: head.in_torch(x, mask) for name, head in self.heads.items()}
 
     def adjacent_rating_penalty(self) -> Tensor:
         """Σ ‖W[r+1] − W[r]‖², from the bases' Gram matrices, without forming any W."""
         bases, steps = self.bases.flatten(2), self.mix.diff(dim=1)
         return (torch.bmm(steps, torch.bmm(bases, bases.mT)) * steps).sum()
-
-    def loss(self, outputs: Tensor, targets: Tensor, batch_size: float, arr: float) -> Tensor:
-        loss = functional.mse_loss(outputs, targets, reduction="sum") / batch_size
-        return loss.add(self.adjacent_rating_penalty(), alpha=arr) if arr else loss
-
-
-def choose_device(name: str, index: int = 0) -> torch.device:
-    if name != "cpu" and torch.cuda.is_available():
-        return torch.device("cuda", index)
-    if name == "cuda":
-        raise IgmcError("--device cuda was given, but this PyTorch finds no CUDA device")
-    return torch.device("cpu")
 
 
 @contextmanager

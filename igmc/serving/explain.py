@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from igmc.evidence.evidence import BASES, Evidence
+from igmc.evidence.evidence import BASES, Evidence, Nodes, Numbers
 from igmc.evidence.titles import Titles
 from igmc.locations import Location
 from igmc.ratings.arrays import from_numpy, from_texts, to_numpy
@@ -19,7 +20,7 @@ from igmc.serving.scoring import Scorer
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import ITEM, USER
 
-GUIDE_REACH = 64  # the guide's estimates draw on this many neighbours a side, whatever the cap
+EXTREMES = 5
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,28 @@ def picture_of(
     return Picture(subgraph, titles.names(subgraph.item_ids), evidence.scale, caption)
 
 
+def draw_extremes(
+    scorer: Scorer,
+    evidence: Evidence,
+    titles: Titles,
+    rated: tuple[Nodes, Nodes, Numbers],
+    path: Location,
+) -> tuple[NDArray[np.intp], Numbers]:
+    """The places of the highest and then the lowest predictions, and those predictions."""
+    users, items, values = rated
+    predictions = scorer.unclipped(evidence, users, items)
+    order = np.argsort(predictions, kind="stable")
+    ends = order[::-1][:EXTREMES], order[:EXTREMES]
+
+    def picture(row: int) -> Picture:
+        caption = f"predicted {predictions[row]:.2f}, true {values[row]:g}"
+        return picture_of(scorer, evidence, titles, users[row], items[row], caption)
+
+    save_pictures([[picture(row) for row in end.tolist()] for end in ends], path)
+    rows = np.concatenate(ends)
+    return rows, predictions[rows]
+
+
 def explain(
     scorer: Scorer, evidence: Evidence, titles: Titles, user: int, item: int
 ) -> Explanation:
@@ -93,8 +116,8 @@ def _effects(
 ) -> Iterator[tuple[int, tuple[str, float], float]]:
     """For each rating of a target, in one draw: its far side, (the id there, rating), effect."""
     settings = scorer.ensemble.subgraphs
-    if settings.guided:
-        reach = max(GUIDE_REACH, settings.max_nodes_per_hop or 0)
+    if settings.recipe.reach:
+        reach = max(settings.recipe.reach, settings.max_nodes_per_hop or 0)
         wider = replace(settings, hops=1, max_nodes_per_hop=reach, sample_ratio=1, max_edges=None)
         subgraph = subgraph_of(Extractor(evidence.graph, wider), evidence, user, item)
     else:

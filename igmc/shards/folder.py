@@ -1,18 +1,19 @@
 """A finished shard folder."""
 
-from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from igmc.errors import IgmcError
 from igmc.folders.reader import FolderReader
 from igmc.locations import Location
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS
 from igmc.ratings.stored import RATINGS_FILE, decode_ratings
 from igmc.ratings.table import Ratings
-from igmc.shards.format import THINNED_SIDES
+from igmc.shards.format import NODE_INPUTS, THINNED_SIDES
+from igmc.subgraphs.inputs import InputNames, first_unknown, input_count, version_1_inputs
 from igmc.subgraphs.packed import Shape
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -27,11 +28,17 @@ class RowGroup(NamedTuple):
 class ShardFolder(FolderReader):
     def __init__(self, location: Location) -> None:
         super().__init__(location, "shards")
-        recorded = self.manifest["settings"]
-        names = recorded.keys() & {declared.name for declared in fields(SubgraphSettings)}
-        self.settings = SubgraphSettings(**{name: recorded[name] for name in names})
+        self.settings = SubgraphSettings.pick(self.manifest["settings"])
         self.scale = Scale.from_json(self.manifest["scale"])
-        self.shape = Shape(self.settings.labels, len(self.scale.levels), self.settings.inputs)
+        self.inputs: InputNames = self.manifest["inputs"].get(
+            NODE_INPUTS, version_1_inputs(self.settings.preset)
+        )
+        if unknown := first_unknown(self.inputs, self.settings.recipe.inputs):
+            raise IgmcError(
+                f"{self.files.show('')} holds the input {unknown!r}, which this igmc lacks: "
+                "upgrade igmc"
+            )
+        self.shape = Shape(self.settings.labels, len(self.scale.levels), input_count(self.inputs))
 
     def shards(self, *splits: str) -> dict[str, dict[str, Any]]:
         listed = self.manifest["files"].items()

@@ -9,6 +9,7 @@ from igmc.subgraphs.graph import ITEM, USER
 # few newcomers, so the model practises on these.
 THINNED_SIDES = {"new-user": USER, "new-item": ITEM}
 TRAINING_SPLITS = ("train", *THINNED_SIDES)
+NODE_INPUTS = "node inputs"  # among a run's inputs: their names
 
 
 def subgraph_column(draw: int) -> str:

@@ -5,25 +5,22 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from igmc.folders.files import checksum
 from igmc.folders.writer import describe_run
+from igmc.ratings.fingerprint import fingerprint
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.runtime import log
-from igmc.settings import Settings, setting
-from igmc.shards.format import TRAINING_SPLITS
+from igmc.settings import Settings, setting, without_defaults
+from igmc.shards.format import NODE_INPUTS, TRAINING_SPLITS
 from igmc.subgraphs.settings import SubgraphSettings
 
 SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
 MAX_SHARD_ROWS = 8192
 GROUPS_PER_SHARD = 16
-# Shares of the first million training pairs that come again, thinned. One rating says less about
-# a user than about an item, so that takes more practice.
-NEW_USER_SHARE, NEW_ITEM_SHARE, THINNED_AMONG = 0.15, 0.04, 1_000_000
+THINNED_AMONG = 1_000_000  # the training pairs of which a share comes again, thinned
 AMPLE_POOL = 5_000_000  # pairs, whose users are enough to sample training pairs from
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
@@ -38,6 +35,9 @@ class PairSettings(Settings):
     )
 
 
+PLAN_GROUPS = SplitSettings, SubgraphSettings, PairSettings
+
+
 class ShardTask(NamedTuple):
     name: str
     split: str
@@ -49,12 +49,14 @@ class ShardTask(NamedTuple):
         return len(self.pairs[0])
 
 
-def fingerprint(ratings: Ratings | None) -> str | None:
-    if ratings is None:
-        return None
-    ids = pa.concat_arrays([ratings.user_ids, ratings.item_ids]).buffers()[1:]
-    columns = ratings.users, ratings.items, ratings.values
-    return checksum(*ids, *map(np.ascontiguousarray, columns))
+def record_run(
+    kind: str, settings: dict[str, Any], changed: dict[str, Any], inputs: dict[str, Any]
+) -> dict[str, Any]:
+    """All is recorded, but only settings `changed` from their defaults, and inputs that are there,
+    enter the fingerprint. So a release that adds one still knows an unfinished run as its own.
+    """
+    present = {name: value for name, value in inputs.items() if value}
+    return describe_run(kind, changed, present) | {"settings": settings, "inputs": inputs}
 
 
 class Plan:
@@ -67,20 +69,24 @@ class Plan:
         pairs: PairSettings,
     ) -> None:
         self.ratings, self.parts = split_ratings(ratings, split, test)
-        self.settings = subgraphs
+        self.settings, self.recipe = subgraphs, subgraphs.recipe
         self.max_train_pairs = pairs.max_train_pairs
         settings = asdict(subgraphs) | asdict(split) | asdict(pairs)
-        inputs = {"ratings": fingerprint(ratings), "test ratings": fingerprint(test)}
-        if split.split != "random":
-            inputs["times"] = checksum(np.ascontiguousarray(ratings.times))
-        self.run = describe_run("shards", settings, inputs)
+        inputs = {
+            "ratings": fingerprint(ratings),
+            "test ratings": fingerprint(test),
+            NODE_INPUTS: self.recipe.inputs,
+        }
+        self.run = record_run("shards", settings, without_defaults(settings, *PLAN_GROUPS), inputs)
 
     def training_ratings(self) -> Ratings:
         return self.ratings.take(self.parts == 0)
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale.of(self.ratings.values[self.parts == 0], standard_levels=self.settings.guided)
+        return Scale.of(
+            self.ratings.values[self.parts == 0], standard_levels=self.recipe.standard_levels
+        )
 
     @cached_property
     def rows(self) -> dict[str, NDArray[Any]]:
@@ -97,12 +103,10 @@ class Plan:
                 )
                 found = self._sample(found)
             rows[split] = found
-        if self.settings.guided:
+        shares = self.recipe.new_user_share, self.recipe.new_item_share
+        if any(shares):
             pairs = rows["train"]
-            users, items = (
-                round(share * min(len(pairs), THINNED_AMONG))
-                for share in (NEW_USER_SHARE, NEW_ITEM_SHARE)
-            )
+            users, items = (round(share * min(len(pairs), THINNED_AMONG)) for share in shares)
             pool = self._of_few_users(pairs, 4 * items)
             rows |= {"new-user": pairs[len(pairs) - users :], "new-item": pool[:items]}
         return rows
@@ -110,7 +114,7 @@ class Plan:
     def _sample(self, rows: NDArray[Any]) -> NDArray[Any]:
         assert self.max_train_pairs is not None
         pool = max(2 * self.max_train_pairs, AMPLE_POOL)
-        if self.settings.guided and len(rows) > pool:
+        if self.recipe.shares_work_by_user and len(rows) > pool:
             rows = self._of_few_users(rows, pool)
         return rows[: self.max_train_pairs].copy()
 
@@ -139,7 +143,7 @@ class Plan:
         tasks = []
         for split, rows in self.rows.items():
             # The guide's work on a user is shared by that user's pairs, so they stay in one shard.
-            order = self._by_user(rows) if self.settings.guided else np.arange(len(rows))
+            order = self._by_user(rows) if self.recipe.shares_work_by_user else np.arange(len(rows))
             groups = np.clip(len(rows) // (MIN_SHARDS * rows_per_group), 1, most_groups)
             size = min(most, int(groups) * rows_per_group)
             for number, start in enumerate(range(0, len(rows), size)):

@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from igmc.errors import IgmcError
 from igmc.ratings.arrays import from_numpy, to_numpy
 from igmc.runtime import prefetch
 from igmc.shards.folder import RowGroup, ShardFolder
@@ -93,7 +92,8 @@ def _windows(shards: ShardFolder, epoch: Epoch, columns: list[str]) -> Iterator[
     groups, key, skipped, turn = epoch
     draw = subgraph_column(turn % shards.settings.draws)
     if key is not None:
-        groups = [groups[at] for at in np.random.default_rng([*key, 0]).permutation(len(groups))]
+        turns = np.random.default_rng([*key, 0]).permutation(len(groups))
+        groups = [groups[at] for at in turns.tolist()]
     for first in range(0, len(groups), WINDOW_GROUPS):
         chosen = groups[first : first + WINDOW_GROUPS]
         rows = sum(group.rows for group in chosen)
@@ -118,4 +118,4 @@ def _read(shards: ShardFolder, columns: list[str], group: RowGroup) -> pa.Table:
         rows = np.arange(group.first_row, group.first_row + group.rows, dtype=np.uint64)
         return table.append_column("row", from_numpy(rows))
     except (OSError, pa.ArrowException) as error:
-        raise IgmcError(f"could not read {shards.files.show(group.file)}: {error}") from error
+        raise shards.fault(group.file, f"could not be read: {error}") from error

@@ -1,4 +1,4 @@
-"""Packed subgraphs in memory. csrc/extract/packed.hpp gives the layout of each."""
+"""Packed subgraphs in memory. csrc/packed/packed.hpp gives the layout of each."""
 
 from typing import NamedTuple, Self
 
@@ -13,6 +13,16 @@ class Shape(NamedTuple):
     labels: int
     relations: int
     inputs: int
+
+
+class EdgeDropout(NamedTuple):
+    """Whether a directed edge is dropped is a hash of its subgraph's seed and its place."""
+
+    rate: float
+    seeds: NDArray[np.uint64]
+
+
+NO_DROPOUT = EdgeDropout(0.0, np.empty(0, np.uint64))
 
 
 class Subgraphs(NamedTuple):

@@ -1,22 +1,20 @@
 """What bounds a subgraph, and how its nodes are chosen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from igmc import _core
-from igmc.settings import Settings, setting
+from igmc.settings import Choice, Settings, setting
+from igmc.subgraphs.recipes import SUBGRAPH_RECIPES, SubgraphRecipe
 
 MAX_COUNT = 2**31 - 1
 DRAW_STRIDE = 0x1E3779B97F4A7C15  # so that runs with neighbouring seeds share no draw
-PRESETS: dict[str, dict[str, Any]] = {
-    "guided": {"max_nodes_per_hop": 16},
-    "paper": {"max_nodes_per_hop": 200},
-}
 
 
 @dataclass(frozen=True)
 class SubgraphSettings(Settings):
-    preset: str = setting("guided", "The recipe for both stages.", choices=tuple(PRESETS))
+    preset: str = setting("guided", "The recipe for both stages.", choices=tuple(SUBGRAPH_RECIPES))
     hops: int = setting(1, "Steps from the pair.", within=(1, _core.MAX_HOPS))
     max_nodes_per_hop: int | None = setting(
         None,
@@ -36,22 +34,18 @@ class SubgraphSettings(Settings):
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**63 - 1))
 
     @classmethod
-    def with_defaults(cls, **given: Any) -> Self:
+    def by_preset(cls, arguments: Mapping[str, Any]) -> Self:
         """The preset's values for whatever is not given."""
-        return cls(**{**PRESETS[cls(**given).preset], **given})
+        choice = Choice.pick(cls, arguments)
+        return choice.completed({"max_nodes_per_hop": choice.settings.recipe.max_nodes_per_hop})
 
     @property
-    def guided(self) -> bool:
-        return self.preset == "guided"
+    def recipe(self) -> SubgraphRecipe:
+        return SUBGRAPH_RECIPES[self.preset]
 
     @property
     def labels(self) -> int:
         return 2 * self.hops + 2
-
-    @property
-    def inputs(self) -> int:
-        """Numbers that each node carries beside its label."""
-        return _core.GUIDED_INPUTS if self.guided else 0
 
     def each_draw(self) -> list[Self]:
         seeds = ((self.seed + draw * DRAW_STRIDE) % 2**63 for draw in range(self.draws))
@@ -59,4 +53,4 @@ class SubgraphSettings(Settings):
 
     def native(self, thinned_side: int | None = None) -> _core.ExtractOptions:
         bounds = self.hops, self.sample_ratio, self.max_nodes_per_hop, self.max_edges
-        return _core.ExtractOptions(*bounds, self.guided, self.seed, thinned_side)
+        return _core.ExtractOptions(*bounds, self.recipe.selection, self.seed, thinned_side)

@@ -2,23 +2,11 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from igmc import _core
-from igmc.subgraphs.packed import Shape, Subgraphs
-
-
-class EdgeDropout(NamedTuple):
-    """Whether a directed edge is dropped is a hash of its subgraph's seed and its place."""
-
-    rate: float
-    seeds: NDArray[np.uint64]
-
-
-NO_DROPOUT = EdgeDropout(0.0, np.empty(0, np.uint64))
+from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout, Shape, Subgraphs
 
 
 class GraphTensors(NamedTuple):

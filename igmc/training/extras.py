@@ -5,48 +5,46 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from igmc.errors import IgmcError
-from igmc.folders.files import checksum
-from igmc.nn.content import Content
-from igmc.ratings.stored import encode_table
+from igmc.evidence.features import (
+    FEATURE_FILES,
+    NO_FEATURES,
+    SIDES,
+    BothFeatures,
+    companion_tables,
+    fit_features,
+)
+from igmc.folders.fingerprints import table_fingerprint
+from igmc.folders.reader import digest
+from igmc.model.encoding import Encoding
+from igmc.ratings.stored import TITLES_FILE
 from igmc.ratings.table import Ratings
-from igmc.reading.companions import read_features, read_titles, warn_of_stray_text
-from igmc.reading.settings import TABLE_FLAGS, ReadSettings
+from igmc.reading.companions import read_titles
+from igmc.reading.settings import ReadSettings
 
 
 @dataclass(frozen=True)
 class Extras:
-    titles: pa.Buffer | None  # as Parquet
-    content: tuple[Content, Content]
+    titles: pa.Table | None = None
+    encodings: tuple[Encoding, Encoding] = (Encoding(), Encoding())
+    features: BothFeatures = NO_FEATURES
 
     @classmethod
-    def take_from(cls, options: dict[str, Any]) -> Self:
-        """Reads the tables that `options` names, and removes them from it."""
-        titles, *features = (
-            options.pop(name, None) for name in ("items", "user_features", "item_features")
-        )
-        reading = ReadSettings(**{name: options[name] for name in options.keys() & TABLE_FLAGS})
-        users, items = (_content(source, reading) for source in features)
-        titles = None if titles is None else encode_table(read_titles(titles, reading))
-        return cls(titles, (users, items))
+    def read(cls, titles: Any, users: Any, items: Any, reading: ReadSettings) -> Self:
+        encodings, features = zip(*(fit_features(s, reading) for s in (users, items)), strict=True)
+        return cls(None if titles is None else read_titles(titles, reading), encodings, features)
 
-    def fingerprints(self) -> dict[str, str | None]:
-        return {
-            "item titles": None if self.titles is None else checksum(self.titles),
-            "user features": self.content[0].fingerprint,
-            "item features": self.content[1].fingerprint,
-        }
+    def tables(self) -> dict[str, pa.Table]:
+        return companion_tables(self.titles, self.features)
+
+    def fingerprints(self) -> dict[str, Any]:
+        found = {name: table_fingerprint(table) for name, table in self.tables().items()}
+        prints: dict[str, Any] = {"item titles": found.get(TITLES_FILE)}
+        for side, name, encoding in zip(SIDES, FEATURE_FILES, self.encodings, strict=True):
+            # Rescaled numbers give the same vectors, and another encoding.
+            prints[f"{side} features"] = found.get(name) and digest([found[name], encoding.columns])
+        return prints
 
     def check_ids(self, ratings: Ratings) -> None:
-        sides = zip(("user", "item"), (ratings.user_ids, ratings.item_ids), strict=True)
-        for (name, ids), side in zip(sides, self.content, strict=True):
-            if side.width and not side.knows_any(ids):
-                raise IgmcError(f"no id in the first column of --{name}-features is a rated {name}")
-
-
-def _content(source: Any, reading: ReadSettings) -> Content:
-    if source is None:
-        return Content.absent()
-    features = read_features(source, reading)
-    warn_of_stray_text(features)
-    return Content.encode(features)
+        for side, ids in enumerate((ratings.user_ids, ratings.item_ids)):
+            if features := self.features[side]:
+                features.check_ids(side, ids)

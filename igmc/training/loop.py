@@ -10,13 +10,17 @@ import torch
 from torch import Tensor
 
 from igmc.errors import IgmcError
-from igmc.nn.ensemble import Ensemble
-from igmc.nn.network import HIDDEN, Inputs
+from igmc.evidence.features import NO_FEATURES, BothFeatures
+from igmc.model.architecture import HIDDEN
+from igmc.model.ensemble import Ensemble
+from igmc.model.predictor import Predictor
+from igmc.nn.network import Inputs, Network
 from igmc.runtime import prefetch
 from igmc.shards.folder import ShardFolder
 from igmc.shards.format import TRAINING_SPLITS
 from igmc.shards.stream import Batch, Epoch, stream_batches
-from igmc.subgraphs.tensors import EdgeDropout
+from igmc.subgraphs.packed import EdgeDropout
+from igmc.training.scoring import features_in
 from igmc.training.settings import TrainSettings
 from igmc.training.state import TrainingState
 from igmc.training.team import Team
@@ -26,12 +30,12 @@ STEPS_BETWEEN_CHECKS = 100  # looking at the loss makes the host wait for a GPU
 
 class Step(NamedTuple):
     inputs: Inputs
-    targets: Tensor
+    targets: dict[str, Tensor]  # of each head
     pairs: int  # over all ranks
 
 
 class Trainer:
-    """Trains the one network of `model`."""
+    """Trains on from the one snapshot of `model`."""
 
     def __init__(
         self,
@@ -40,16 +44,19 @@ class Trainer:
         settings: TrainSettings,
         team: Team,
         threads: int,
+        features: BothFeatures = NO_FEATURES,
     ) -> None:
         self.model, self.shards, self.settings = model, shards, settings
-        self.team, self.threads = team, threads
-        self.state = TrainingState(model.networks[0])
+        self.team, self.threads, self.features = team, threads, features
+        network = Network(model.architecture, model.heads).load(model.snapshots[0])
+        self.state = TrainingState(network.to(team.device))
         self.steps_per_epoch = settings.steps_per_epoch(shards.rows(*TRAINING_SPLITS))
         self.seconds_waited = 0.0  # for data
         self.epoch_loss = float("nan")
 
-    def trained(self) -> Ensemble:
-        return replace(self.model, networks=self.state.snapshots)
+    def predictor(self, networks: list[Network]) -> Predictor:
+        model = replace(self.model, snapshots=[network.snapshot() for network in networks])
+        return Predictor(model, self.threads, str(self.team.device))
 
     def run(self) -> Generator[int]:
         """Takes the remaining steps, and after each yields how many pairs it held."""
@@ -61,7 +68,7 @@ class Trainer:
         for inputs, targets, pairs in steps:
             self.seconds_waited += time.perf_counter() - idle_since
             # DDP averages the ranks' gradients, whatever the sizes of their slices.
-            loss = network.loss(forward(inputs), targets, pairs / team.size, settings.arr)
+            loss = self._loss(forward(inputs), targets, pairs / team.size)
             loss.backward()
             state.descend(settings.rate(state.step, self.steps_per_epoch))
             losses += loss.detach()
@@ -76,6 +83,13 @@ class Trainer:
                     state.take_snapshot()
             yield pairs
             idle_since = time.perf_counter()
+
+    def _loss(self, outputs: dict[str, Tensor], targets: dict[str, Tensor], pairs: float) -> Tensor:
+        first, *others = (
+            head.loss(outputs[name], targets[name]) for name, head in self.model.heads.items()
+        )
+        loss, arr = sum(others, first) / pairs, self.settings.arr
+        return loss.add(self.state.network.adjacent_rating_penalty(), alpha=arr) if arr else loss
 
     def _stop_if_diverged(self) -> None:
         if not np.isfinite(self.epoch_loss):
@@ -92,8 +106,7 @@ class Trainer:
             Epoch(groups, (settings.seed, epoch), skipped if epoch == first_epoch else 0, epoch)
             for epoch in range(first_epoch, settings.epochs)
         )
-        ids = self.model.uses_content
-        batches = stream_batches(self.shards, epochs, settings.batch_size, ids=ids)
+        batches = stream_batches(self.shards, epochs, settings.batch_size, ids=any(self.features))
         for step, batch in enumerate(batches, first_step):
             yield self._stage(batch, step)
 
@@ -108,8 +121,9 @@ class Trainer:
         if settings.dropout:
             kept = random.random((stop, HIDDEN), np.float32)[start:] >= settings.dropout
             mask = network.on_device(kept * np.float32(1 / (1 - settings.dropout)))
-        content = self.model.content_of(own.table()) if self.model.uses_content else None
-        shift, stretch = self.model.output
-        targets = network.on_device(((own.ratings - shift) / stretch).astype(np.float32))
+        vectors = features_in(own, self.features)
+        features = None if vectors is None else network.on_device(vectors)
+        heads = self.model.heads.items()
+        targets = {name: network.on_device(head.targets(own.ratings)) for name, head in heads}
         graphs = network.stage(own.subgraphs, self.threads, edges)
-        return Step(Inputs(graphs, content, mask), targets, batch.size)
+        return Step(Inputs(graphs, features, mask), targets, batch.size)

@@ -1,14 +1,16 @@
 """Training settings, and the values that each preset gives them."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from igmc.model.recipes import RECIPES
+from igmc.model.stored import METRICS_FILE as METRICS_FILE
 from igmc.runtime import DeviceSettings, OutputSettings
-from igmc.settings import Settings, setting
+from igmc.settings import Choice, Settings, setting
 
-METRICS_FILE = "metrics.json"
-BY_PRESET = " [default: by preset]"
+PRESET_NOTE = " [default: by preset]"
 ENSEMBLE_SIZE = 4
 WARM_UP = 0.03
 
@@ -17,38 +19,37 @@ WARM_UP = 0.03
 class TrainSettings(Settings):
     """The defaults here are the paper's."""
 
-    epochs: int = setting(40, "Passes over the training pairs." + BY_PRESET, within=(1, math.inf))
-    batch_size: int = setting(50, "Pairs in a step." + BY_PRESET, within=(1, 65536))
-    lr: float = setting(0.001, "Adam's learning rate." + BY_PRESET, within=(0, 1e38))
+    epochs: int = setting(40, "Passes over the training pairs." + PRESET_NOTE, within=(1, math.inf))
+    batch_size: int = setting(50, "Pairs in a step." + PRESET_NOTE, within=(1, 65536))
+    lr: float = setting(0.001, "Adam's learning rate." + PRESET_NOTE, within=(0, 1e38))
     lr_step: int | None = setting(
         50,
-        "Epochs between tenfold cuts of the rate; none decays it linearly." + BY_PRESET,
+        "Epochs between tenfold cuts of the rate; none decays it linearly." + PRESET_NOTE,
         within=(1, math.inf),
         metavar="EPOCHS|none",
     )
-    edge_dropout: float = setting(0.2, "Chance to drop a directed edge." + BY_PRESET, within=(0, 1))
-    dropout: float = setting(0.5, "Dropout in the head." + BY_PRESET, within=(0, 0.99))
+    edge_dropout: float = setting(
+        0.2, "Chance to drop a directed edge." + PRESET_NOTE, within=(0, 1)
+    )
+    dropout: float = setting(0.5, "Dropout in the head." + PRESET_NOTE, within=(0, 0.99))
     arr: float = setting(0.001, "Weight of adjacent rating regularisation.", within=(0, 1e38))
     snapshot_every: int | None = setting(
         10,
-        "Epochs between snapshots. The model is the mean of the last four." + BY_PRESET,
+        "Epochs between snapshots. The model is the mean of the last four." + PRESET_NOTE,
         within=(1, math.inf),
         metavar="EPOCHS|none",
     )
-    layers: int = setting(4, "R-GCN layers." + BY_PRESET, within=(1, 16))
+    layers: int = setting(4, "R-GCN layers." + PRESET_NOTE, within=(1, 16))
     pooling: str = setting(
         "targets", "Read out the two targets, or sum all nodes.", choices=("targets", "sum")
     )
     start: str = setting(
         "random",
-        "The first weights. Pretrained ones serve guided models of the default shape." + BY_PRESET,
+        "The first weights. Pretrained ones serve guided models of the default shape."
+        + PRESET_NOTE,
         choices=("pretrained", "random"),
     )
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**63 - 1))
-
-    @classmethod
-    def with_defaults(cls, guided: bool, pairs: int, **given: Any) -> Self:
-        return cls(**{**(guided_defaults(pairs) if guided else {}), **given})
 
     def steps_per_epoch(self, pairs: int) -> int:
         return math.ceil(pairs / self.batch_size)
@@ -68,17 +69,18 @@ class TrainSettings(Settings):
 TRAIN_GROUPS = TrainSettings, DeviceSettings, OutputSettings
 
 
-def guided_defaults(pairs: int) -> dict[str, Any]:
-    """Small data needs more steps and more restraint than large."""
-    is_large = pairs >= 300_000
-    return {
-        "epochs": 3 if is_large else 5,
-        "batch_size": 256 if is_large else 128 if pairs >= 50_000 else 64,
-        "lr": 0.003 if pairs >= 2_000 else 0.001,
-        "lr_step": None,
-        "edge_dropout": 0.0,
-        "dropout": 0.0 if is_large else 0.3,
-        "snapshot_every": None,
-        "layers": 3,
-        "start": "pretrained",
-    }
+@dataclass(frozen=True)
+class Training:
+    """A call's options for this stage."""
+
+    choice: Choice[TrainSettings]
+    running: DeviceSettings
+    output: OutputSettings
+
+    @classmethod
+    def pick(cls, arguments: Mapping[str, Any]) -> Self:
+        choice = Choice.pick(TrainSettings, arguments)
+        return cls(choice, DeviceSettings.pick(arguments), OutputSettings.pick(arguments))
+
+    def settings_for(self, preset: str, pairs: int) -> TrainSettings:
+        return self.choice.completed(RECIPES[preset].training_defaults(pairs))

@@ -9,6 +9,7 @@
 
 #include "extract/extract.hpp"
 #include "guide/guide.hpp"
+#include "head/head.hpp"
 #include "random.hpp"
 #include "rgcn/rgcn.hpp"
 #include "simd.hpp"
@@ -129,6 +130,33 @@ std::vector<float> run_kernel(const PackedBatch& batch, const Shape& shape, size
   return readout;
 }
 
+// Forward and back, on a shape that fits no tile.
+void check_a_head(Random& random) {
+  const size_t rows = random.below(700), inputs = 1 + random.below(70);
+  const size_t width = kHiddenStep * (1 + random.below(3)), outputs = 1 + random.below(7);
+  const auto filled = [&](size_t size) {
+    std::vector<float> values(size);
+    for (float& value : values) value = random.below(200) / 100.0f - 1;
+    return values;
+  };
+  const std::vector<float> values[] = {filled(inputs * width), filled(width),
+                                       filled(outputs * width), filled(outputs),
+                                       filled(outputs * inputs * random.below(2))};
+  const HeadParameters<const float> weights{view(values[0]), view(values[1]), view(values[2]),
+                                            view(values[3]), view(values[4])};
+  const auto x = filled(rows * inputs), mask = filled(rows * width * random.below(2));
+  const HeadBatch batch{rows, view(x), view(mask)};
+  std::vector<float> hidden(rows * width), alone(rows * outputs), shared = alone, d_x = x;
+  head_forward(weights, batch, {}, span(alone), 1);
+  head_forward(weights, batch, span(hidden), span(shared), 3);
+  expect(alone == shared, "threads do not change a head's outputs");
+  std::vector<std::vector<float>> sums(std::begin(values), std::end(values));
+  head_backward(weights, batch, view(hidden), view(shared),
+                {span(sums[0]), span(sums[1]), span(sums[2]), span(sums[3]), span(sums[4])},
+                span(d_x), 3);
+  for (float value : d_x) expect(std::isfinite(value), "a head's gradients are finite");
+}
+
 // Returns whether the damage was refused. Damage that passes must still be safe to use.
 bool damage(const Packed& whole, const Shape& shape, Random& random) {
   const size_t index = random.below(whole.offsets.size() - 1);
@@ -188,11 +216,11 @@ size_t check_a_world(size_t round, Random& random) {
 
   ExtractOptions options{{1 + random.below(3), random.below(3) ? 1 : 0.5,
                           sizes[kUser] > 2000 || random.below(2) ? 9u : 300u},
-                         round % 2 == 1,
+                         round % 2 ? Selection::kGuide : Selection::kRandom,
                          round,
                          static_cast<int>(random.below(3)) - 1};
   if (random.below(4) == 0) options.bounds.max_edges = random.below(100);
-  const Shape shape{2 * options.bounds.hops + 2, kRelations, options.guided ? kGuidedInputs : 0};
+  const Shape shape{2 * options.bounds.hops + 2, kRelations, round % 2 ? kGuidedInputs : 0};
   const Packed packed = extract(graph, options, pairs, 1);
   std::vector<float> elsewhere;
   std::thread other_caller([&] { elsewhere = run_kernel(packed.batch(), shape, 2); });
@@ -215,7 +243,10 @@ int main(int argc, char** argv) {
   size_t refused = 0;
   for (const auto& name : instruction_sets()) {
     use_instruction_set(name);
-    for (size_t round = 0; round < rounds; ++round) refused += check_a_world(round, random);
+    for (size_t round = 0; round < rounds; ++round) {
+      refused += check_a_world(round, random);
+      check_a_head(random);
+    }
   }
   expect(refused > 0, "some damage is refused");
   std::printf("native checks passed; %zu damaged subgraphs were refused\n", refused);

@@ -6,13 +6,19 @@ import numpy as np
 import pytest
 import torch
 from graphs import decode, extractor_for, random_matrix
+from running import skip_without_stock_layers
 from torch_geometric.nn import RGCNConv
 
-from igmc.nn.layers import Architecture, KernelInput
+from igmc.model.architecture import Architecture
+from igmc.model.heads import MEAN, MeanHead
+from igmc.nn.kernel import KernelInput
 from igmc.nn.network import Inputs, Network
 from igmc.ratings.scale import Scale
-from igmc.subgraphs.tensors import NO_DROPOUT, EdgeDropout, GraphTensors
+from igmc.subgraphs.inputs import input_count
+from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout
+from igmc.subgraphs.tensors import GraphTensors
 
+HEADS = {MEAN: MeanHead(0, 1)}
 CASES = {
     "paper": {},
     "edge dropout": {"dropout": 0.3},
@@ -36,8 +42,8 @@ def make_case(
     scale = Scale.of(np.arange(1.0, relations + 1))
     extractor = extractor_for(matrix, scale, hops=hops, preset=preset)
     users, items = random.integers(60, size=(2, pairs), dtype=np.int32)
-    shape = extractor.settings.labels, relations, extractor.settings.inputs
-    network = Network(Architecture(*shape, layers, normalise=preset == "guided"))
+    shape = extractor.settings.labels, relations, input_count(extractor.settings.recipe.inputs)
+    network = Network(Architecture(*shape, layers, normalise=preset == "guided"), HEADS)
     network.randomise(3, as_published=True)
     seeds = np.arange(pairs, dtype=np.uint64)
     return network, extractor.extract(users, items).subgraphs, EdgeDropout(dropout, seeds)
@@ -72,12 +78,13 @@ def stock_outputs(network, graphs):
     else:
         readout = torch.cat([states[first], states[first + 1]], dim=1)
     readout = torch.cat([readout, graphs.inputs[first], graphs.inputs[first + 1]], dim=1)
-    return network.head(readout, Inputs(graphs))
+    return network.through_heads(readout, Inputs(graphs))[MEAN][:, 0]
 
 
 def assert_matches_stock(network, graphs, tensors):
+    skip_without_stock_layers()
     oracle = copy.deepcopy(network).double()
-    got, expected = network(Inputs(graphs)), stock_outputs(oracle, tensors)
+    got, expected = network(Inputs(graphs))[MEAN][:, 0], stock_outputs(oracle, tensors)
     torch.testing.assert_close(
         got.double(), expected, rtol=0, atol=1e-4 * expected.abs().max().item()
     )
@@ -99,20 +106,28 @@ def test_the_kernel_matches_stock_pyg(instruction_set, case, threads):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_pyg_back_end_matches_stock_pyg(case):
+def test_the_torch_back_end_matches_stock_pyg(case):
     network, subgraphs, dropout = make_case(**CASES[case])
     tensors = GraphTensors.unpack(subgraphs, network.architecture.shape, dropout)
     assert_matches_stock(network, tensors, tensors)
 
 
 @pytest.mark.parametrize("change", [{"pooling": "sum"}, {"labels": 10}])
-def test_what_the_kernel_does_not_cover_goes_to_pyg(change):
+def test_what_the_kernel_does_not_cover_goes_to_torch(change):
     network, subgraphs, _ = make_case(density=0.1)
-    network = Network(Architecture(**vars(network.architecture) | change))
+    network = Network(Architecture(**vars(network.architecture) | change), HEADS)
     network.randomise(0, as_published=True)
     graphs = network.stage(subgraphs, threads=1)
     assert isinstance(graphs, GraphTensors)
     assert_matches_stock(network, graphs, graphs)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_back_ends_agree(case):
+    network, subgraphs, dropout = make_case(**CASES[case])
+    tensors = GraphTensors.unpack(subgraphs, network.architecture.shape, dropout)
+    outputs = [network(Inputs(graphs)) for graphs in (tensors, KernelInput(subgraphs, dropout, 1))]
+    torch.testing.assert_close(*outputs, rtol=0, atol=1e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -120,7 +135,7 @@ def test_what_the_kernel_does_not_cover_goes_to_pyg(change):
 def test_cuda_agrees_with_the_kernel(case):
     network, subgraphs, dropout = make_case(**CASES[case])
     on_cpu, on_gpu = (
-        net(Inputs(net.stage(subgraphs, 1, dropout)))
+        net(Inputs(net.stage(subgraphs, 1, dropout)))[MEAN]
         for net in (network, copy.deepcopy(network).cuda())
     )
     torch.testing.assert_close(on_gpu.cpu(), on_cpu, rtol=0, atol=1e-4)

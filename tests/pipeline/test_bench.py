@@ -1,8 +1,8 @@
 """That the benchmarks run and check their peers. Speed itself is never asserted."""
 
 import pytest
-from igmc_pipeline.bench import extract_peers, model_peer
-from running import run, run_json
+from igmc_pipeline.bench import extract_peers, model, model_peer
+from running import run, run_json, skip_without_stock_layers
 
 QUICK = "--generate", 2000, "--rounds", 1, "--seconds", 0.01
 
@@ -20,8 +20,17 @@ def test_extract(tmp_path, flags):
 @pytest.mark.parametrize("stage", ["train", "predict"])
 @pytest.mark.parametrize("preset", ["guided", "paper"])
 def test_the_model(stage, preset):
+    skip_without_stock_layers()
     printed = run("bench", stage, *QUICK, "--preset", preset, "--max-nodes-per-hop", 5).stdout
     assert all(name in printed for name in ("igmc", "PyG RGCNConv", "PyG FastRGCNConv"))
+
+
+@pytest.mark.parametrize("stage", ["train", "predict"])
+def test_without_stock_layers_igmc_is_timed_alone(stage, monkeypatch):
+    monkeypatch.setattr(model, "has_stock_layers", lambda: False)
+    result = run_json("bench", stage, *QUICK)
+    assert (list(result["rates"]), result["ratio"]) == (["igmc"], None)
+    assert "no peer" in run("bench", stage, *QUICK).stdout
 
 
 def test_a_peer_that_disagrees_stops_the_benchmark(monkeypatch):
@@ -29,6 +38,7 @@ def test_a_peer_that_disagrees_stops_the_benchmark(monkeypatch):
         extract_peers.ScipyCsr, "induce", lambda peer, users, items: peer.matrix[users][:, items]
     )
     assert "SciPy CSR disagree" in run("bench", "extract", *QUICK, fails=True).stderr
+    skip_without_stock_layers()
     forward = model_peer.StockModel.forward
     monkeypatch.setattr(model_peer.StockModel, "forward", lambda *given: forward(*given) + 0.01)
     assert "disagree" in run("bench", "predict", *QUICK, fails=True).stderr

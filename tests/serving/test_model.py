@@ -1,4 +1,8 @@
+import copy
 import logging
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -51,12 +55,61 @@ def test_unknown_ids_get_a_value_and_a_basis(model, ratings):
     assert len(model.predict([], [])) == 0
 
 
-def test_mostly_unknown_ids_are_pointed_out(model, caplog):
-    with caplog.at_level(logging.WARNING, "igmc"):
+def test_swapped_columns_are_pointed_out(model, caplog):
+    with caplog.at_level(logging.INFO, "igmc"):
         model.predict(USERS, ITEMS)
         assert not caplog.text
         model.predict(ITEMS, USERS)
-    assert "60 of 60 user ids are unknown" in caplog.text
+    assert "check the order of the columns" in caplog.text
+
+
+def test_honest_newcomers_get_no_warning(caplog):
+    """With numbers for ids, a new user's is often some item's too."""
+    random = np.random.default_rng(0)
+    pairs = {"user": random.integers(30, size=600), "item": random.integers(90, size=600)}
+    model = igmc.pretrained(pairs | {"rating": random.integers(1, 6, 600)})
+    caplog.clear()
+    with caplog.at_level(logging.WARNING, "igmc"):
+        model.predict(range(30, 50), range(20))
+        model.predict("new", range(20))
+        model.recommend(history={1: 5, 500: 2, 501: 3})
+        model.evaluate({"user": [31, 32, 1], "item": [1, 2, 3], "rating": [1, 2, 3]})
+        assert not caplog.text
+        model.recommend(history={"Alien": 5, "Brazil": 2})
+    assert "2 of 2 item ids are unknown" in caplog.text and "order" not in caplog.text
+
+
+@pytest.mark.parametrize("many", [[1, 2], ("user1",), np.arange(3)])
+def test_many_ids_are_not_taken_for_one(model, many):
+    for call in (
+        lambda: model.recommend(many),
+        lambda: model.explain(many, "item1"),
+        lambda: model.explain("user1", many),
+    ):
+        with pytest.raises(igmc.IgmcError, match="one id"):
+            call()
+
+
+def test_a_model_can_be_pickled_and_copied(model_folder, ratings):
+    loaded = igmc.load(model_folder)
+    edited = igmc.load(model_folder).with_ratings(rows_for("new")).without("user3")
+    for original in (loaded, edited, edited.transfer(ratings[:900])):
+        for twin in (pickle.loads(pickle.dumps(original)), copy.deepcopy(original)):
+            assert twin.predict_table("new", ITEMS) == original.predict_table("new", ITEMS)
+            expected = original.predict(USERS, ITEMS)
+            assert twin.predict(USERS, ITEMS) == pytest.approx(expected, abs=1e-5)
+
+
+def test_threads_can_share_a_model(model, model_folder):
+    def work(shared, user):
+        grown = shared.with_ratings(rows_for(user))
+        return shared.recommend(user), grown.predict_table(USERS, ITEMS), shared.evidence
+
+    fresh = igmc.load(model_folder)
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(partial(work, fresh), USERS[:24]))
+    assert [each[:2] for each in found] == [work(model, user)[:2] for user in USERS[:24]]
+    assert all(each[2] is fresh.evidence for each in found)
 
 
 def test_added_ratings_count_and_leave_the_old_model_alone(model):
@@ -113,7 +166,7 @@ def test_the_papers_transfer_groups_levels_by_rounding_up(ratings):
             ratings.assign(rating=np.resize(values, len(ratings)))
         ).scorer.ensemble
         assert np.array_equal(other.scale.relations(values) + 1, np.ceil(values / per_group))
-        assert other.output == pytest.approx((0, per_group))
+        assert vars(other.heads["mean"]) == pytest.approx({"shift": 0, "stretch": per_group})
 
 
 @pytest.mark.parametrize("levels", [2, 10, 100])
@@ -142,7 +195,7 @@ def test_a_list_is_as_long_as_there_are_items(model, ratings):
 
 
 def test_a_history_is_a_user_who_was_added(model):
-    if not model.scorer.ensemble.subgraphs.guided:
+    if model.scorer.ensemble.subgraphs.preset == "paper":
         pytest.skip("the paper's random neighbours follow from the user's id")
     assert model.recommend(history=HISTORY) == model.with_ratings(rows_for("new")).recommend("new")
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from running import skip_without_stock_layers
 from torch.utils.data import DataLoader
 from torch_geometric.data import Batch
 from torch_geometric.nn import RGCNConv
@@ -82,5 +83,6 @@ def test_batches_are_what_pyg_would_collate(shards):
     for name in ("x", "edge_index", "edge_type", "y", "batch", "ptr"):
         assert torch.equal(again[name], batch[name])
     assert batch.x[batch.ptr[:-1], 0].all() and batch.x[batch.ptr[:-1] + 1, 1].all()
+    skip_without_stock_layers()
     layer = RGCNConv(dataset.num_features, 8, dataset.num_relations)
     assert layer(batch.x, batch.edge_index, batch.edge_type).shape == (batch.num_nodes, 8)

@@ -18,7 +18,6 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 from scipy.sparse.csgraph import dijkstra
 
-from igmc import _core
 from igmc.errors import IgmcError
 from igmc.subgraphs import graph
 from igmc.subgraphs.extractor import Extractor
@@ -196,9 +195,10 @@ def test_an_edited_graph_equals_one_built_afresh(matrix, preset, seed, data):
         final[user, item] = value
     ratings = as_ratings(final)
     new_keys = graph.id_keys(ratings.user_ids[-2:]), graph.id_keys(ratings.item_ids[-2:])
-    relations = np.where(values, values - 1, _core.NO_RATING).astype(np.uint8)
     base, fresh = (extractor_for(m, max_nodes_per_hop=5, preset=preset) for m in (matrix, final))
-    edited = base.graph.edited(new_keys, (*edits, relations, STARS.scores(values.astype(float))))
+    edited = base.graph.edited(
+        new_keys, graph.edges_of(STARS, *edits, np.where(values, values, np.nan))
+    )
     pair = a_pair(data, final)
     got, expected = (
         decode(packed_pair(e, *pair)) for e in (Extractor(edited, base.settings), fresh)
@@ -206,7 +206,7 @@ def test_an_edited_graph_equals_one_built_afresh(matrix, preset, seed, data):
     assert (got.relations != expected.relations).nnz == 0
     if preset == "guided":  # but for a target's last input, which marks a newcomer
         targets = [0, len(got.user_labels)]
-        is_new = np.greater_equal(pair, matrix.shape)
+        is_new = np.array([not np.pad(matrix, (0, 2)).take(pair[s], s).any() for s in (0, 1)])
         assert not got.inputs[targets, -1][~is_new].any()
         got.inputs[targets, -1] = 0
     assert np.array_equal(got.inputs, expected.inputs)

@@ -2,61 +2,177 @@
 
 import numpy as np
 import pytest
-from graphs import STARS, decode, extractor_for, ids, packed_pair, random_matrix
+from graphs import STARS, as_ratings, decode, extractor_for, ids, packed_pair, random_matrix
 
 from igmc.subgraphs.extractor import Extractor
+from igmc.subgraphs.graph import build_graph
+from igmc.subgraphs.inputs import GUIDE_INPUTS
+from igmc.subgraphs.settings import SubgraphSettings
+
+KEPT = 70  # a side: past the 64 that have weights
 
 
-def dense_guide(matrix, user, item):
-    matrix = matrix.copy()
+def first_in_key_order(graph, side, node, count, but):
+    row = graph.neighbours(side, ids(node), 10**6)[0]
+    return row[row != but][:count]
+
+
+def statistics(z, rated):
+    """Of each row: the count, offset, scatter and spread."""
+    counts = rated.sum(1)
+    offsets = z.sum(1) / (counts + 3)
+    scatter = np.square(z).sum(1) - np.square(offsets) * (counts + 3)
+    return counts, offsets, scatter, np.sqrt((scatter + 3) / (counts + 3))
+
+
+def shared_inputs(counts, offsets, _, spreads):
+    return {
+        "log_count": (np.log1p(counts) - 3.5) / 2,
+        "offset": 1.5 * offsets,
+        "spread": 3 * (spreads - 0.9),
+    }
+
+
+def assert_ranked(chosen, candidates, scores):
+    """Near ties may fall either way, so the formulas go on from the guide's own order."""
+    assert set(chosen) <= set(candidates) and len(set(chosen)) == min(KEPT, len(candidates))
+    assert scores[chosen] == pytest.approx(np.sort(scores[candidates])[::-1][:KEPT], abs=0.003)
+
+
+def dense_guide(matrix, graph, user, item, chosen, newcomers):
+    """Each role's inputs by name, for the targets and for the `chosen` raters and anchors."""
+    matrix, (raters, anchors) = matrix.copy(), chosen
     matrix[user, item] = 0
     rated = matrix > 0
     z = rated * (matrix - STARS.mean) / STARS.spread
     others = np.arange(len(matrix)) != user
-    user_offsets = z.sum(1) / (rated.sum(1) + 3)
-    item_offsets = z[others].sum(0) / (rated[others].sum(0) + 3)
-    residuals = rated * (z - 0.9 * (user_offsets[:, None] + item_offsets))
+    counts, user_offsets, scatter, spreads = of_users = statistics(z, rated)
+    popularity, item_offsets, *_ = of_items = statistics(z[others].T, rated[others].T)
+    residuals = z - 0.9 * (user_offsets[:, None] + item_offsets)
+
+    seen = np.zeros_like(rated)
+    for column in range(matrix.shape[1]):
+        seen[first_in_key_order(graph, 1, column, 2048, but=user), column] = True
+    votes, candidates = seen * residuals, first_in_key_order(graph, 0, user, 512, but=item)
 
     def cosine(rows, prior):
         norms = np.sqrt(np.square(rows).sum(0) + prior)
         return rows.T @ rows / np.outer(norms, norms)
 
-    taste, audience = cosine(residuals[others], 30), cosine(1.0 * rated[others], 1)
-    covariance, anchors = taste + audience + 0.3, np.flatnonzero(rated[user])
-    item_scores = np.abs(taste + 0.25 * audience)[item]
-    nearest = anchors[np.argsort(-item_scores[anchors])[:64]]
+    taste, audience = cosine(votes, 30), cosine(1.0 * seen, 1)
+    assert_ranked(anchors, candidates, np.abs(taste + 0.25 * audience)[item])
+    covariance, nearest = taste + audience + 0.3, anchors[:64]
     noisy = covariance[np.ix_(nearest, nearest)] + 0.7 * np.eye(len(nearest))
-    weights = np.linalg.solve(noisy, covariance[nearest, item])
+    alpha = np.zeros(matrix.shape[1])
+    alpha[nearest] = np.linalg.solve(noisy, covariance[nearest, item])
     prior = 0.7 * user_offsets[user] + 0.8 * item_offsets
-    estimate = prior[item] + weights @ (z[user] - prior)[nearest]
+    surprise = z[user] - prior
 
-    counts = rated.sum(1)
-    scatter = np.square(z).sum(1) - np.square(user_offsets) * (counts + 3)
-    agreement = residuals @ residuals[user] / np.sqrt((scatter + 20) * (scatter[user] + 20))
-    overlap = (rated & rated[user]).sum(1) / np.sqrt(np.maximum(counts, 1) * (counts[user] + 1))
-    user_scores, raters = np.maximum(0, agreement + overlap), np.flatnonzero(rated[:, item])
-    peers = raters[np.argsort(-user_scores[raters])[:64]]
-    trust = user_scores[peers] ** 4 / (np.sum(user_scores[peers] ** 4) + 0.05)
-    said, expected = (
-        trust @ residuals[peers, item],
-        trust @ residuals[np.ix_(peers, nearest)] @ weights,
-    )
-    return estimate, said, expected, (user_scores, raters), (item_scores, anchors)
+    agreement = votes[:, candidates] @ residuals[user, candidates]
+    agreement /= np.sqrt((scatter + 20) * (scatter[user] + 20))
+    overlap = seen[:, candidates].sum(1) / np.sqrt(np.maximum(counts, 1) * (counts[user] + 1))
+    likeness = np.maximum(0, agreement + overlap)
+    assert_ranked(raters, np.flatnonzero(seen[:, item]), likeness)
+    is_near = np.isin(np.arange(len(matrix)), raters[:64])
+    trust = is_near * likeness**4 / (np.sum(is_near * likeness**4) + 0.05)
+    said, expected = votes[:, item], is_near * (votes @ alpha)
+    gaps = said - expected
+
+    def newness(is_newcomer, count):
+        return 16 / (count + 7) if is_newcomer and count else 0
+
+    def of(nodes, inputs):
+        return {name: values[nodes] for name, values in inputs.items()}
+
+    target_user = {
+        "estimate": prior[item] + alpha @ surprise,
+        "weight_sum": 2 * (alpha.sum() - 1),
+        "popularity_gap": alpha @ (np.log1p(popularity) - np.log1p(popularity[item])),
+        "mean_taste": 30 * taste[item, candidates].sum() / (len(candidates) + 1),
+        "variance": 2 * (covariance[item, item] - alpha @ covariance[item] - 1),
+        "newness": newness(user in newcomers[0], counts[user]),
+    }
+    target_item = {
+        "said": 3 * trust @ said,
+        "expected": 4 * trust @ expected,
+        "gap": 3 * trust @ gaps,
+        "weight_sum": 2 * trust.sum() - 1,
+        "gap_by_spread": 3 * trust @ gaps * spreads[user],
+        "newness": newness(item in newcomers[1], popularity[item]),
+    }
+    rater = {
+        "gap": gaps,
+        "taste": 6 * agreement,
+        "audience": 3 * overlap,
+        "weight": 10 * trust,
+        "gap_by_weight": 10 * trust * gaps,
+        "said_by_taste": 6 * agreement * said,
+    }
+    anchor = {
+        "surprise": surprise,
+        "taste": 6 * taste[item],
+        "audience": 3 * audience[item],
+        "weight": 10 * alpha,
+        "surprise_by_weight": 10 * alpha * surprise,
+        "surprise_by_taste": 6 * taste[item] * surprise,
+    }
+    by_user, by_item = shared_inputs(*of_users), shared_inputs(*of_items)
+    return {
+        "user": of(user, by_user) | target_user,
+        "item": of(item, by_item) | target_item,
+        "rater": of(raters, by_user | rater),
+        "anchor": of(anchors, by_item | anchor),
+    }
 
 
-@pytest.mark.parametrize(("seed", "density"), [*enumerate([0.02, 0.05, 0.1, 0.3, 0.4, 0.9])])
-def test_inputs_and_neighbours_follow_the_formulas(seed, density):
-    matrix = random_matrix(seed, 90, 80, density)
-    extractor = extractor_for(matrix, preset="guided", max_nodes_per_hop=10)
-    for user, item in np.random.default_rng(seed).integers(80, size=(8, 2)):
-        estimate, said, expected, *sides = dense_guide(matrix, user, item)
-        subgraph = decode(packed_pair(extractor, user, item))
-        of_user, of_item = subgraph.inputs[0], subgraph.inputs[len(subgraph.user_labels)]
-        assert of_user[3] == pytest.approx(estimate, abs=0.03)  # inputs are in 32nds
-        assert of_item[3:5] == pytest.approx([3 * said, 4 * expected], abs=0.04)
-        for kept, (scores, candidates) in zip(extractor.nodes(user, item), sides, strict=True):
-            best = np.sort(scores[candidates])[::-1][:10]
-            assert scores[kept[1:]] == pytest.approx(best, abs=0.003)
+def assert_inputs(found, role, expected):
+    assert list(expected) == GUIDE_INPUTS[role]
+    for place, (name, values) in enumerate(expected.items()):
+        wanted = np.clip(values, -127 / 32, 127 / 32)  # stored in 32nds
+        assert found[..., place] == pytest.approx(wanted, abs=0.025), (role, name)
+    assert not found[..., len(expected) :].any()
+
+
+@pytest.mark.parametrize(
+    ("shape", "density"),
+    [
+        *(((90, 80), density) for density in (0.02, 0.05, 0.1, 0.3, 0.9)),
+        ((40, 700), 0.85),  # past the bound on a user's items
+        ((2500, 9), 0.9),  # and on an item's raters
+    ],
+)
+def test_every_input_follows_its_formula(shape, density):
+    matrix = random_matrix(round(100 * density), *shape, density)
+    matrix[0] = matrix[:, 0] = 0  # the cold user and item
+    matrix[1, 4:] = matrix[4:, 1] = 0
+    matrix[1, 1:4] = matrix[1:4, 1] = 5
+    newcomers = ids(0, 1, 2), ids(0, 1, 3)
+    graph = build_graph(as_ratings(matrix), STARS).open(newcomers)
+    extractor = Extractor(graph, SubgraphSettings(max_nodes_per_hop=KEPT))
+    drawn = np.random.default_rng(0).integers(shape, size=(5, 2))
+    for user, item in [(0, 0), (0, 5), (5, 0), (1, 1), (1, 6), (2, 3), (6, 1), *drawn]:
+        chosen = [nodes[1:] for nodes in extractor.nodes(user, item)]
+        expected = dense_guide(matrix, graph, user, item, chosen, newcomers)
+        inputs = decode(packed_pair(extractor, user, item)).inputs
+        users, items = np.split(inputs, [1 + len(chosen[0])])
+        found = {"user": users[0], "item": items[0], "rater": users[1:], "anchor": items[1:]}
+        for role, values in found.items():
+            assert_inputs(values, role, expected[role])
+
+
+def test_outer_nodes_carry_their_statistics_alone():
+    matrix = random_matrix(0, 60, 50, 0.1)
+    extractor = extractor_for(matrix, preset="guided", hops=2)
+    subgraph, z = decode(packed_pair(extractor, 3, 4)), (matrix - STARS.mean) / STARS.spread
+    labels = subgraph.user_labels, subgraph.item_labels
+    inputs = np.split(subgraph.inputs, [len(labels[0])])
+    for side, nodes in enumerate(extractor.nodes(3, 4)):
+        outer = labels[side] >= 4
+        rated, scores = ((both.T if side else both)[nodes[outer]] for both in (matrix > 0, z))
+        assert outer.any()
+        assert_inputs(
+            inputs[side][outer], "outer", shared_inputs(*statistics(rated * scores, rated))
+        )
 
 
 @pytest.mark.parametrize(

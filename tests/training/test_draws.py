@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import igmc
+from igmc.model.predictor import Piece, Predictor
 from igmc.subgraphs.packed import Subgraphs
 from igmc.training import loop
 
@@ -56,10 +57,14 @@ def test_a_dataset_takes_them_in_turn_only_when_it_shuffles(drawn):
 def test_a_prediction_is_the_mean_over_the_draws(drawn, dealt):
     model = igmc.train(drawn, epochs=1 + max(map(max, dealt)), snapshot_every=1, batch_size=400)
     ensemble, test = model.scorer.ensemble, pq.read_table(drawn / "test").combine_chunks()
+
+    def alone(column, snapshot):
+        single = replace(ensemble.each_draw()[0], snapshots=[ensemble.snapshots[snapshot]])
+        piece = Piece(slice(None), Subgraphs.from_arrow(test[column].chunk(0)))
+        return Predictor(single, threads=1).over_draws(len(test), lambda *_: [piece], "")
+
     each = [
-        replace(ensemble, networks=[ensemble.networks[n] for n in snapshots]).predict(
-            Subgraphs.from_arrow(test[column].chunk(0)), threads=1
-        )
+        np.mean([alone(column, snapshot) for snapshot in snapshots], axis=0)
         for column, snapshots in zip(COLUMNS, dealt, strict=True)
     ]
     misses = np.mean(each, axis=0) - test["rating"].to_numpy()

@@ -9,7 +9,8 @@ from running import contents
 from safetensors.torch import load_file
 
 import igmc
-from igmc.nn.layers import Architecture
+from igmc.model.architecture import Architecture
+from igmc.model.heads import MEAN, MeanHead
 from igmc.nn.network import Network
 from igmc.ratings.generate import World, generate_ratings
 from igmc.training import job, loop
@@ -28,7 +29,7 @@ def test_the_model_learns_and_reports_beside_the_baselines(model, shards):
     mean, bias = (report["baselines"][name]["rmse"] for name in ("mean", "bias"))
     assert mean == pytest.approx(np.sqrt(np.mean((test - train.mean()) ** 2)))
     assert report["test"]["rmse"] < (
-        bias if model.scorer.ensemble.subgraphs.guided else 0.97 * mean
+        bias if model.scorer.ensemble.subgraphs.preset == "guided" else 0.97 * mean
     )
 
 
@@ -68,7 +69,9 @@ def test_resuming_at_any_step_gives_the_same_weights(shards, tmp_path, monkeypat
 
 
 def test_descent_is_torchs_adam():
-    ours, theirs = (Network(Architecture(4, 5, 0, 2, False)) for _ in range(2))
+    ours, theirs = (
+        Network(Architecture(4, 5, 0, 2, False), {MEAN: MeanHead(0, 1)}) for _ in range(2)
+    )
     state, optimiser = TrainingState(ours), torch.optim.Adam(theirs.parameters(), lr=0.01)
     for step in range(5):
         for network in (ours, theirs):

@@ -21,6 +21,7 @@ from igmc.serving.plot import new_figure, save_figure
 from igmc.settings import flag
 from igmc.subgraphs.extractor import Extractor, Ids
 from igmc.subgraphs.graph import build_graph
+from igmc.subgraphs.inputs import input_count
 from igmc.subgraphs.packed import Shape
 from igmc.subgraphs.tensors import GraphTensors
 from igmc_pipeline.bench.extract_peers import Peer, peers_for
@@ -38,7 +39,7 @@ def bench_extract(workload: Workload, whole_process: bool) -> dict[str, Any]:
     extractor = Extractor(build_graph(workload.ratings, scale).open(), settings)
     users, items = workload.pairs(PAIRS)
     peers = peers_for(workload.ratings, scale, settings)
-    shape = Shape(settings.labels, len(scale.levels), settings.inputs)
+    shape = Shape(settings.labels, len(scale.levels), input_count(settings.recipe.inputs))
     for user, item in zip(users[:COMPARED], items[:COMPARED], strict=True):
         _compare(extractor, shape, peers, user, item)
 

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,21 +13,24 @@ from typing import Any
 import torch
 
 import igmc
+from igmc.devices import choose_device
 from igmc.errors import IgmcError
-from igmc.nn.ensemble import Ensemble
-from igmc.nn.network import Inputs, choose_device, torch_threads
-from igmc.serving.evidence import Evidence
+from igmc.evidence.evidence import Evidence
+from igmc.model.heads import MEAN
+from igmc.nn.network import Inputs, Network, torch_threads
+from igmc.runtime import log
 from igmc.serving.scoring import Scorer
 from igmc.shards.folder import ShardFolder
 from igmc.shards.stream import Batch, Epoch, stream_batches
 from igmc.subgraphs.extractor import Extractor
-from igmc.subgraphs.packed import Subgraphs
-from igmc.subgraphs.tensors import NO_DROPOUT, EdgeDropout, GraphTensors
-from igmc.training.job import untrained_model
+from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout, Subgraphs
+from igmc.subgraphs.tensors import GraphTensors
 from igmc.training.loop import Trainer
-from igmc.training.settings import TrainSettings
+from igmc.training.settings import Training, TrainSettings
+from igmc.training.start import untrained_model
 from igmc.training.team import Team
 from igmc_pipeline.bench.model_peer import StockModel, stock_layers
+from igmc_pipeline.bench.pyg_support import NO_STOCK_LAYERS, has_stock_layers
 from igmc_pipeline.bench.timing import against_fastest_peer, lasting, race
 from igmc_pipeline.bench.workload import Workload
 
@@ -38,58 +41,60 @@ OURS = "igmc"
 
 
 @contextmanager
-def _untrained(
-    workload: Workload, **given: Any
-) -> Iterator[tuple[Ensemble, ShardFolder, TrainSettings]]:
+def _untrained(workload: Workload, flags: Mapping[str, Any]) -> Iterator[Trainer]:
     with TemporaryDirectory(prefix="igmc-") as scratch:
-        options = vars(workload.subgraphs) | {"test_fraction": 0, "max_train_pairs": SHARD_PAIRS}
-        igmc.extract(workload.ratings, scratch, threads=workload.running.threads, **options)
-        shards = ShardFolder(scratch)
-        settings = TrainSettings.with_defaults(
-            shards.settings.guided, len(workload.ratings), **given
+        igmc.extract(
+            workload.ratings,
+            scratch,
+            test_fraction=0,
+            max_train_pairs=SHARD_PAIRS,
+            threads=workload.running.threads,
+            **vars(workload.subgraphs),
         )
-        yield (
-            untrained_model(shards, settings, choose_device(workload.running.device)),
-            shards,
-            settings,
+        shards, running = ShardFolder(scratch), workload.running
+        settings = Training.pick(flags).settings_for(shards.settings.preset, len(workload.ratings))
+        team = Team(torch.device(choose_device(running.device)))
+        yield Trainer(
+            untrained_model(shards, settings), shards, settings, team, running.thread_count
         )
 
 
-def _unpacked(model: Ensemble, subgraphs: Subgraphs, dropout: EdgeDropout = NO_DROPOUT) -> Inputs:
-    network = model.networks[0]
+def _unpacked(network: Network, subgraphs: Subgraphs, dropout: EdgeDropout = NO_DROPOUT) -> Inputs:
     graphs = GraphTensors.unpack(subgraphs, network.architecture.shape, dropout)
     return Inputs(GraphTensors(*map(network.on_device, graphs)))
 
 
-def _checked_peers(model: Ensemble, sample: Subgraphs) -> dict[str, StockModel]:
-    network, inputs = model.networks[0], _unpacked(model, sample)
+def _checked_peers(network: Network, sample: Subgraphs) -> dict[str, StockModel]:
+    if not has_stock_layers():
+        log.warning(f"{NO_STOCK_LAYERS}. igmc is timed alone.")
+        return {}
+    inputs = _unpacked(network, sample)
     assert isinstance(inputs.graphs, GraphTensors)
     peers = {
         f"PyG {layer.__name__}": StockModel(copy.deepcopy(network), layer)
         for layer in stock_layers(len(inputs.graphs.edge_type))
     }
     with torch.no_grad():
-        ours = network(Inputs(network.stage(sample, 1)))
+        ours = network(Inputs(network.stage(sample, 1)))[MEAN][:, 0]
         for name, peer in peers.items():
             if not torch.allclose(peer(inputs), ours, atol=1e-3):
                 raise IgmcError(f"igmc and {name} disagree on the model's outputs")
     return peers
 
 
-def bench_train(workload: Workload, **given: Any) -> dict[str, Any]:
+def bench_train(workload: Workload, flags: Mapping[str, Any]) -> dict[str, Any]:
     """We stream from shards. The peers get batches ready in memory, their edges already dropped."""
     threads, bench = workload.running.thread_count, workload.bench
     with (
-        _untrained(workload, epochs=10**6, **given) as (model, shards, settings),
+        _untrained(workload, {**flags, "epochs": 10**6}) as trainer,
         ExitStack() as stack,
     ):
-        network = model.networks[0]
+        network, shards, settings = trainer.state.network, trainer.shards, trainer.settings
         epoch = Epoch(shards.row_groups("train"), (settings.seed,))
         batches = list(islice(stream_batches(shards, [epoch], settings.batch_size), PEER_BATCHES))
-        peers = _checked_peers(model, batches[0].subgraphs)
-        timed = partial(_timed, model, bench.seconds)
+        peers = _checked_peers(network, batches[0].subgraphs)
+        timed = partial(_timed, network, bench.seconds)
 
-        trainer = Trainer(model, shards, settings, Team(network.device), threads)
         steps = stack.enter_context(closing(trainer.run()))
         waits: list[float] = []
 
@@ -102,7 +107,7 @@ def bench_train(workload: Workload, **given: Any) -> dict[str, Any]:
 
         contenders = {OURS: ours}
         for name, peer in peers.items():
-            contenders[name] = timed(_peer_step(peer, model, batches, settings))
+            contenders[name] = timed(_peer_step(peer, network, batches, settings))
         torch.set_num_threads(threads)
         result = against_fastest_peer(race(contenders, bench.rounds), OURS)
         result |= {
@@ -113,17 +118,17 @@ def bench_train(workload: Workload, **given: Any) -> dict[str, Any]:
         result["waiting_for_data"] = sum(waits[1:]) / bench.rounds
         if network.uses_kernel:
             kernel = {
-                str(count): timed(_kernel_step(model, batches, count)) for count in {1, threads}
+                str(count): timed(_kernel_step(network, batches, count)) for count in {1, threads}
             }
             rates = race(kernel, bench.rounds)
             result["kernel_speedup"] = rates[str(threads)]["median"] / rates["1"]["median"]
         return result
 
 
-def _timed(model: Ensemble, seconds: float, step: Callable[[], int]) -> Callable[[], int]:
+def _timed(network: Network, seconds: float, step: Callable[[], int]) -> Callable[[], int]:
     def work() -> int:
         count = lasting(seconds, step)()
-        if model.networks[0].device.type == "cuda":
+        if network.device.type == "cuda":
             torch.cuda.synchronize()
         return count
 
@@ -131,13 +136,13 @@ def _timed(model: Ensemble, seconds: float, step: Callable[[], int]) -> Callable
 
 
 def _peer_step(
-    peer: StockModel, model: Ensemble, batches: list[Batch], settings: TrainSettings
+    peer: StockModel, network: Network, batches: list[Batch], settings: TrainSettings
 ) -> Callable[[], int]:
     optimiser = torch.optim.Adam(peer.parameters(), settings.lr, fused=True)
     ready = cycle(
         [
             (
-                _unpacked(model, batch.subgraphs, EdgeDropout(settings.edge_dropout, batch.rows)),
+                _unpacked(network, batch.subgraphs, EdgeDropout(settings.edge_dropout, batch.rows)),
                 peer.network.on_device(batch.ratings.astype("float32")),
             )
             for batch in batches
@@ -155,9 +160,9 @@ def _peer_step(
     return step
 
 
-def _kernel_step(model: Ensemble, batches: list[Batch], threads: int) -> Callable[[], int]:
+def _kernel_step(network: Network, batches: list[Batch], threads: int) -> Callable[[], int]:
     """Message passing alone, forward and back."""
-    network, ready = model.networks[0], cycle(batches)
+    ready = cycle(batches)
 
     def step() -> int:
         batch = next(ready)
@@ -172,16 +177,17 @@ def _kernel_step(model: Ensemble, batches: list[Batch], threads: int) -> Callabl
 def bench_predict(workload: Workload) -> dict[str, Any]:
     """We extract and score. The peers only run forward, on batches ready in memory."""
     threads, bench = workload.running.thread_count, workload.bench
-    with _untrained(workload) as (model, _, settings):
-        model = replace(model, scale=workload.scale)
-    evidence, scorer = Evidence.build(workload.ratings, model.scale), Scorer(model, threads)
+    with _untrained(workload, {}) as trainer:
+        model, network = replace(trainer.model, scale=workload.scale), trainer.state.network
+    evidence = Evidence.build(workload.ratings, model.scale)
+    scorer = Scorer(model, threads, str(network.device))
     users, items = workload.pairs(PREDICTED_PAIRS)
-    size = settings.batch_size
+    size = trainer.settings.batch_size
     sample = Extractor(evidence.graph, model.subgraphs).extract(
         users[: PEER_BATCHES * size], items[: PEER_BATCHES * size], threads
     )
     batches = [sample.subgraphs.rows(at, at + size) for at in range(0, sample.subgraphs.size, size)]
-    ready = [_unpacked(model, batch) for batch in batches]
+    ready = [_unpacked(network, batch) for batch in batches]
 
     def forward(peer: StockModel, inputs: Iterator[Inputs]) -> int:
         with torch.no_grad():
@@ -190,8 +196,8 @@ def bench_predict(workload: Workload) -> dict[str, Any]:
     steps: dict[str, Callable[[], int]] = {
         OURS: lambda: len(scorer.predict(evidence, users, items))
     }
-    for name, peer in _checked_peers(model, batches[0]).items():
+    for name, peer in _checked_peers(network, batches[0]).items():
         steps[name] = partial(forward, peer, cycle(ready))
     torch.set_num_threads(threads)
-    contenders = {name: _timed(model, bench.seconds, step) for name, step in steps.items()}
+    contenders = {name: _timed(network, bench.seconds, step) for name, step in steps.items()}
     return against_fastest_peer(race(contenders, bench.rounds), OURS) | {"threads": threads}

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import FastRGCNConv, RGCNConv
 
-from igmc.nn.layers import BASES, WIDTH
+from igmc.model.architecture import BASES, WIDTH
+from igmc.model.heads import MEAN
 from igmc.nn.network import Inputs, Network
 from igmc.subgraphs.tensors import GraphTensors
 
@@ -14,7 +15,7 @@ MAX_FAST_BYTES = 512 << 20  # a layer; FastRGCNConv copies a weight matrix for e
 
 
 class StockModel(nn.Module):
-    """Takes a copy of a network's weights. The head and the loss are that network's own."""
+    """Takes a copy of a network's weights. The head is that network's own, in plain torch."""
 
     def __init__(self, network: Network, layer: type[RGCNConv]) -> None:
         super().__init__()
@@ -48,7 +49,7 @@ class StockModel(nn.Module):
         targets = graphs.first_nodes[:-1], graphs.first_nodes[:-1] + 1
         parts = [state[target] for target in targets for state in states]
         readout = torch.cat([*parts, *(graphs.inputs[target] for target in targets)], dim=1)
-        return self.network.head(readout, inputs)
+        return self.network.through_heads(readout, inputs)[MEAN][:, 0]
 
     def penalty(self) -> Tensor:
         matrices = (conv.comp @ conv.weight.flatten(1) for conv in self.convs)

@@ -42,6 +42,8 @@ def race(contenders: dict[str, Work], rounds: int) -> dict[str, dict[str, float]
 
 def against_fastest_peer(rates: dict[str, dict[str, float]], ours: str) -> dict[str, Any]:
     peers = {name: rate["median"] for name, rate in rates.items() if not name.startswith("igmc")}
+    if not peers:
+        return {"rates": rates, "fastest_peer": None, "ratio": None}
     fastest = max(peers, key=peers.__getitem__)
     for rate in rates.values():
         rate["ratio"] = rate["median"] / peers[fastest]

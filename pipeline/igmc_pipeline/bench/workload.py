@@ -1,6 +1,7 @@
 """The ratings and the settings that a benchmark runs on."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from igmc.ratings.table import Ratings
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import DeviceSettings
-from igmc.settings import Settings, setting, sort_options
+from igmc.settings import Settings, setting
 from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -50,23 +51,22 @@ class Workload:
     running: DeviceSettings
 
     @classmethod
-    def of(cls, source: str | None, **options: Any) -> Self:
-        given, reading, subgraphs, running = sort_options(options, *BENCH_GROUPS)
-        bench, settings = BenchSettings(**given), BenchSubgraphSettings.with_defaults(**subgraphs)
+    def of(cls, source: str | None, flags: Mapping[str, Any]) -> Self:
+        bench, settings = BenchSettings.pick(flags), BenchSubgraphSettings.by_preset(flags)
         if source is None:
             ratings = generate_ratings(power_law_world(bench.generate), settings.seed)
         else:
-            ratings = read_ratings(source, ReadSettings(**reading))
-        return cls(source or "generated", ratings, settings, bench, DeviceSettings(**running))
+            ratings = read_ratings(source, ReadSettings.pick(flags))
+        return cls(source or "generated", ratings, settings, bench, DeviceSettings.pick(flags))
 
     @property
     def scale(self) -> Scale:
-        return Scale.of(self.ratings.values, standard_levels=self.subgraphs.guided)
+        return Scale.of(self.ratings.values, standard_levels=self.subgraphs.recipe.standard_levels)
 
     def pairs(self, count: int) -> tuple[Ids, Ids]:
         """Rated pairs at random, or for the guided preset whole users' pairs, as in a shard."""
         random = np.random.default_rng(self.subgraphs.seed)
-        if self.subgraphs.guided:
+        if self.subgraphs.recipe.shares_work_by_user:
             turns = random.permutation(len(self.ratings.user_ids))[self.ratings.users]
             rows = np.argsort(turns, kind="stable")[:count]
         else:

@@ -26,10 +26,14 @@ def report(workload: Workload, result: dict[str, Any], as_json: bool) -> None:
     show(result | {"workload": workload.describe(), "machine": machine()}, as_json, _summary)
 
 
+def _times(rate: dict[str, float]) -> str:
+    return f"{rate['ratio']:.2f}×" if "ratio" in rate else "no peer"
+
+
 def _summary(result: dict[str, Any]) -> str:
     facts = dict(result)
     rows = [
-        [name, *(round(rate[key]) for key in ("median", "min", "max")), f"{rate['ratio']:.2f}×"]
+        [name, *(round(rate[key]) for key in ("median", "min", "max")), _times(rate)]
         for name, rate in facts.pop("rates").items()
     ]
     tables = [columns(["subgraphs per second", "median", "least", "most", "ratio"], rows)]
@@ -49,7 +53,7 @@ def extract(
     """Extraction, against dense NumPy, SciPy and PyG."""
     from igmc_pipeline.bench.extract import bench_extract, plot_scaling
 
-    workload = Workload.of(ratings, **options)
+    workload = Workload.of(ratings, options)
     result = bench_extract(workload, whole_process=not in_memory)
     report(workload, result, as_json)
     if plot:
@@ -63,13 +67,8 @@ def train(ratings: str | None, as_json: bool, **options: Any) -> None:
     """Training from shards, against stock PyG layers."""
     from igmc_pipeline.bench.model import bench_train
 
-    given = {
-        name: options.pop(name)
-        for name in ("batch_size", "edge_dropout", "layers")
-        if name in options
-    }
-    workload = Workload.of(ratings, **options)
-    report(workload, bench_train(workload, **given), as_json)
+    workload = Workload.of(ratings, options)
+    report(workload, bench_train(workload, options), as_json)
 
 
 @bench.command(cls=Command)
@@ -78,7 +77,7 @@ def predict(ratings: str | None, as_json: bool, **options: Any) -> None:
     """Extracting and scoring pairs, against stock PyG's forward pass alone."""
     from igmc_pipeline.bench.model import bench_predict
 
-    workload = Workload.of(ratings, **options)
+    workload = Workload.of(ratings, options)
     report(workload, bench_predict(workload), as_json)
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
+import igmc
 from igmc import extraction
-from igmc.folders.reader import FolderReader
 from igmc.reading.settings import TABLE_FLAGS, ReadSettings
-from igmc.training.settings import METRICS_FILE, TRAIN_GROUPS
+from igmc.training.settings import TRAIN_GROUPS
 from igmc_pipeline.options import Command, Function, json_flag, settings_flags
 from igmc_pipeline.printing import metrics_summary, shard_summary, show
 
@@ -20,10 +20,6 @@ def table_flags(function: Function) -> Function:
         about = f"A table of facts about each {side}, ids first, to add to the readout."
         function = click.option(f"--{side}-features", metavar="FILE", help=about)(function)
     return click.option("--items", metavar="FILE", help="Item titles, shown in results.")(function)
-
-
-def show_metrics(model: str, as_json: bool) -> None:
-    show(FolderReader(model, "model").read_json(METRICS_FILE), as_json, metrics_summary)
 
 
 @click.command(cls=Command)
@@ -46,10 +42,7 @@ def extract(ratings: str, out: str, as_json: bool, **options: Any) -> None:
 @json_flag
 def train(shards: str, out: str, as_json: bool, **options: Any) -> None:
     """Train a model on shards, and score it on their test split."""
-    from igmc.training.stages import train_from_shards
-
-    train_from_shards(shards, out, **options)
-    show_metrics(out, as_json)
+    show(igmc.train(shards, out, **options).report, as_json, metrics_summary)
 
 
 @click.command(cls=Command)
@@ -61,7 +54,4 @@ def train(shards: str, out: str, as_json: bool, **options: Any) -> None:
 @json_flag
 def fit(ratings: str, out: str, as_json: bool, **options: Any) -> None:
     """Extract and train in one go."""
-    from igmc.training.stages import train_from_ratings
-
-    train_from_ratings(ratings, out, **options)
-    show_metrics(out, as_json)
+    show(igmc.fit(ratings, out, **options).report, as_json, metrics_summary)

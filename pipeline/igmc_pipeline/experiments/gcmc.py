@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import SimpleConv
 
-from igmc.nn.content import Content
+from igmc.evidence.features import Features
+from igmc.model.encoding import Encoding
+from igmc.model.transfer import group_like_the_paper
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import TEST, TRAIN, VALID, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.reading.companions import read_features
-from igmc.serving.transfer import group_like_the_paper
 from igmc_pipeline.experiments.datasets import Dataset
 
 RivalScore = dict[str, Any]
@@ -80,7 +80,8 @@ class WholeGraph(NamedTuple):
             features = torch.cat([buckets * is_user, buckets * (1 - is_user)], dim=1)
         elif content:
             sides = zip(content.values(), (ratings.user_ids, ratings.item_ids), strict=True)
-            vectors = (Content.encode(read_features(table)).of(ids) for table, ids in sides)
+            tables = ((read_features(table), ids) for table, ids in sides)
+            vectors = (Features.encode(t, Encoding.fit(t)).of(ids) for t, ids in tables)
             blocks = (_from_zero_to_one(torch.tensor(each)) for each in vectors)
             features = torch.cat([torch.block_diag(*blocks), is_user, 1 - is_user], 1).to_sparse()
         sent = None if inputs == "ids" else features
@@ -101,16 +102,14 @@ def _sparse(cells: Tensor, values: Tensor, shape: tuple[int, ...]) -> Tensor:
 class Convolve(torch.autograd.Function):
     """The adjacency is symmetric, which saves transposing it at each step on the way back."""
 
-    layer = SimpleConv(aggr="sum")
-
     @staticmethod
     def forward(ctx: Any, messages: Tensor, adjacency: Tensor) -> Tensor:
         ctx.adjacency = adjacency
-        return Convolve.layer(messages, adjacency)
+        return torch.sparse.mm(adjacency, messages)
 
     @staticmethod
     def backward(ctx: Any, *d_sums: Tensor) -> tuple[Tensor, None]:
-        return Convolve.layer(d_sums[0], ctx.adjacency), None
+        return torch.sparse.mm(ctx.adjacency, d_sums[0]), None
 
 
 def _glorot(rows: int, columns: int) -> nn.Parameter:

@@ -12,9 +12,9 @@ from typing import Any
 import igmc
 from igmc.folders.files import write_file
 from igmc.folders.reader import digest, encode_json
+from igmc.ratings.fingerprint import fingerprint
 from igmc.runtime import log
 from igmc.serving.plot import new_figure, save_figure
-from igmc.shards.plan import fingerprint
 from igmc_pipeline.experiments.datasets import Dataset, load_dataset
 from igmc_pipeline.experiments.gcmc import RECIPES, RivalScore, train_rival
 from igmc_pipeline.experiments.published import PAPER_OPTIONS

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 import igmc
+from igmc.evaluation.metrics import error_sums, score_baselines, summarise
 from igmc.ratings.split import TEST, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.serving.plot import new_figure, save_figure
-from igmc.training.metrics import error_sums, score_baselines, summarise
 from igmc_pipeline.experiments.datasets import Dataset, load_content
 from igmc_pipeline.experiments.lab import Lab, Table, mean_of
 from igmc_pipeline.experiments.published import DATASETS, PAPER_OPTIONS, SMALL, TEST_RMSE

@@ -3,24 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from igmc.nn.ensemble import Ensemble
+from igmc.model.heads import MeanHead, Numbers
 from igmc.ratings.scale import Scale
 
 
-def transfer(ensemble: Ensemble, ratings: NDArray[np.float64]) -> Ensemble:
-    if ensemble.subgraphs.guided:  # it works in standard deviations, on any scale
-        scale = Scale.of(ratings, standard_levels=True)
-        return replace(ensemble, scale=scale, output=(scale.mean, scale.spread))
-    scale, (shift, stretch) = group_like_the_paper(ensemble.scale, ratings)
-    output = shift + stretch * ensemble.output[0], stretch * ensemble.output[1]
-    return replace(ensemble, scale=scale, output=output)
+def by_standardising(old: Scale, mean: MeanHead, ratings: Numbers) -> tuple[Scale, MeanHead]:
+    """For a model that works in standard deviations, and so on any scale."""
+    scale = Scale.of(ratings, standard_levels=True)
+    return scale, MeanHead(scale.mean, scale.spread)
 
 
-def group_like_the_paper(
-    old: Scale, ratings: NDArray[np.float64]
-) -> tuple[Scale, tuple[float, float]]:
+def by_grouping(old: Scale, mean: MeanHead, ratings: Numbers) -> tuple[Scale, MeanHead]:
+    scale, (shift, stretch) = group_like_the_paper(old, ratings)
+    return scale, MeanHead(shift + stretch * mean.shift, stretch * mean.stretch)
+
+
+def group_like_the_paper(old: Scale, ratings: Numbers) -> tuple[Scale, tuple[float, float]]:
     """A scale for `ratings` with the old one's relations, and the line from old ratings to new.
 
     Both scales are taken to start one step below their lowest rating, and the new one is cut into
@@ -37,5 +36,5 @@ def group_like_the_paper(
     return replace(scale, levels=tuple(centres.tolist())), (shift, stretch)
 
 
-def _step(levels: NDArray[np.float64]) -> float:
+def _step(levels: Numbers) -> float:
     return float(np.diff(levels).min()) if len(levels) > 1 else 1.0

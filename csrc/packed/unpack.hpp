@@ -1,7 +1,7 @@
 // Reads packed subgraphs back, trusting none of their bytes, and applies edge dropout.
 #pragma once
 
-#include "extract/packed.hpp"
+#include "packed/packed.hpp"
 
 namespace igmc {
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
+from igmc.evaluation.metrics import baseline_misses, error_sums, summarise
 from igmc.evidence.evidence import BASES, Evidence
 from igmc.evidence.unknown import note_unknown
 from igmc.ratings.bias import BiasModel
@@ -17,7 +18,6 @@ from igmc.serving.recommend import Predict, best_unrated, rank
 from igmc.serving.scoring import Scorer
 from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.graph import ITEM, USER
-from igmc.training.metrics import baseline_misses, error_sums, summarise
 
 GROUPS = ("known", *BASES[1:])
 RELEVANT_SHARE = 0.3  # of the scale, from its top
@@ -27,8 +27,7 @@ Z_95 = 1.96
 def evaluate(scorer: Scorer, seen: Evidence, test: Ratings, top: int | None) -> dict[str, Any]:
     """With `top`, also the quality of lists of that length."""
     seen, users, items = seen.locate_ratings(test)
-    for side, nodes in enumerate((users, items)):
-        note_unknown(seen, side, nodes)
+    note_unknown(seen, users, items)
     evidence = seen.without(users, items)
     remaining = evidence.ratings()
     held_out = Ratings(remaining.user_ids, remaining.item_ids, users, items, test.values)

@@ -1,4 +1,4 @@
-#include "extract/unpack.hpp"
+#include "packed/unpack.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,31 @@
+"""Errors on held-out ratings, for the model and for the baselines."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from igmc.ratings.bias import BiasModel
+from igmc.ratings.table import Ratings
+
+
+def error_sums(misses: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.array([len(misses), np.square(misses).sum(), np.abs(misses).sum()])
+
+
+def summarise(sums: NDArray[np.float64]) -> dict[str, Any]:
+    pairs, squares, sizes = sums.tolist()
+    return {"rmse": (squares / pairs) ** 0.5, "mae": sizes / pairs, "pairs": int(pairs)}
+
+
+def baseline_misses(bias: BiasModel, held_out: Ratings) -> dict[str, NDArray[np.float64]]:
+    guesses = bias.predict(held_out.users, held_out.items)
+    return {"mean": bias.mean - held_out.values, "bias": guesses - held_out.values}
+
+
+def score_baselines(training: Ratings, held_out: Ratings) -> dict[str, dict[str, Any]]:
+    bias = BiasModel.fit(training)
+    misses = baseline_misses(bias, held_out)
+    scores = {name: summarise(error_sums(missed)) for name, missed in misses.items()}
+    scores["bias"]["shrinkage"] = list(bias.shrinkage)
+    return scores

@@ -1,0 +1,44 @@
+"""How each preset makes its subgraphs. igmc/model/recipes.py says how it learns from them."""
+
+from dataclasses import dataclass
+
+from igmc import _core
+from igmc.subgraphs.inputs import GUIDE_INPUTS, InputNames
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubgraphRecipe:
+    selection: _core.Selection
+    inputs: InputNames
+    max_nodes_per_hop: int  # unless it is given
+    reach: int | None  # neighbours a side behind the inputs, whatever the cap
+    standard_levels: bool  # a relation means the same on every scale
+    shares_work_by_user: bool  # so a user's pairs are cheaper together
+    # Shares of the training pairs that come again, with that target's history cut short.
+    new_user_share: float
+    new_item_share: float
+
+
+SUBGRAPH_RECIPES = {
+    "guided": SubgraphRecipe(
+        selection=_core.Selection.GUIDE,
+        inputs=GUIDE_INPUTS,
+        max_nodes_per_hop=16,
+        reach=_core.GUIDE_REACH,
+        standard_levels=True,
+        shares_work_by_user=True,
+        # One rating says less about a user than about an item, so that takes more practice.
+        new_user_share=0.15,
+        new_item_share=0.04,
+    ),
+    "paper": SubgraphRecipe(
+        selection=_core.Selection.RANDOM,
+        inputs={},
+        max_nodes_per_hop=200,
+        reach=None,
+        standard_levels=False,
+        shares_work_by_user=False,
+        new_user_share=0,
+        new_item_share=0,
+    ),
+}

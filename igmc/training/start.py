@@ -1,0 +1,41 @@
+"""The model that training starts from."""
+
+from dataclasses import asdict, replace
+
+from igmc.folders.reader import FolderReader
+from igmc.model.architecture import Architecture
+from igmc.model.encoding import Encoding
+from igmc.model.ensemble import Ensemble, head_prefix
+from igmc.model.heads import MEAN
+from igmc.model.recipes import RECIPES
+from igmc.model.stored import PRETRAINED, read_ensemble
+from igmc.nn.network import Network
+from igmc.shards.folder import ShardFolder
+from igmc.training.settings import TrainSettings
+
+
+def untrained_model(
+    shards: ShardFolder,
+    settings: TrainSettings,
+    encodings: tuple[Encoding, Encoding] = Ensemble.encodings,
+) -> Ensemble:
+    """It takes the inputs that the shards hold, which in old ones are fewer than the guide's."""
+    recipe, width = RECIPES[shards.settings.preset], sum(side.width for side in encodings)
+    model = Architecture(*shards.shape, settings.layers, recipe.normalise, settings.pooling, width)
+    heads = recipe.heads(shards.scale)
+    network = Network(model, heads)
+    network.randomise(settings.seed, as_published=recipe.published_start)
+    weights, start = network.snapshot(), "random"
+    if recipe.first_estimate:
+        place = model.pooled_width + shards.inputs["user"].index(recipe.first_estimate)
+        weights[head_prefix(MEAN) + "shortcut"][0, place] = 1
+    if settings.start == "pretrained":
+        pretrained = read_ensemble(FolderReader(PRETRAINED, "model"))
+        if replace(pretrained.architecture, inputs=model.inputs) == model:
+            [learned] = pretrained.with_inputs(shards.inputs).snapshots
+            weights = {name: learned.get(name, drawn) for name, drawn in weights.items()}
+            start = "pretrained"
+    training = asdict(settings) | {"start": start}
+    return Ensemble(
+        model, [weights], heads, shards.inputs, shards.settings, shards.scale, training, encodings
+    )
