@@ -15,8 +15,8 @@ from igmc.model.heads import Head
 from igmc.nn.head import HeadLayers
 from igmc.nn.kernel import KernelInput, pass_messages_in_kernel
 from igmc.nn.scatter import pass_messages_in_torch
+from igmc.nn.tensors import GraphTensors
 from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout, Subgraphs
-from igmc.subgraphs.tensors import GraphTensors
 
 
 class Inputs(NamedTuple):

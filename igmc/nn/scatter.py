@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from igmc.model.architecture import Architecture, LayerWeights
-from igmc.subgraphs.tensors import GraphTensors
+from igmc.nn.tensors import GraphTensors
 
 
 def sum_into(count: int, places: Tensor, rows: Tensor) -> Tensor:

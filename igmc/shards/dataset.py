@@ -8,10 +8,10 @@ from torch_geometric.data import Batch
 
 from igmc.errors import IgmcError
 from igmc.locations import Location
+from igmc.nn.tensors import GraphTensors
 from igmc.ratings.split import SPLITS
 from igmc.shards import stream
 from igmc.shards.folder import ShardFolder
-from igmc.subgraphs.tensors import GraphTensors
 
 
 class ShardDataset(IterableDataset[Batch]):

@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from running import contents, run, run_json, start, wait_for
 from safetensors.numpy import load_file
 
 import igmc
+from igmc.folders.files import writing
 from igmc.ratings.generate import World, generate_ratings
 
 
@@ -73,6 +75,15 @@ def extract_on_two_nodes():
     assert contents("on-ray") == contents("local")
     newest = max(Path("on-ray").rglob("*.*"), key=lambda path: path.stat().st_mtime_ns)
     assert newest.stat().st_mtime_ns == Path("on-ray/manifest.json").stat().st_mtime_ns
+
+    with ThreadPoolExecutor(1) as driver:
+        options = {"engine": "ray", "threads": 1, "max_train_pairs": 20_000}
+        extraction, counts = driver.submit(igmc.extract, ratings, "one-by-one", **options), []
+        while not extraction.done():
+            counts.append(len(busy_workers()))
+            time.sleep(0.02)
+        extraction.result()
+    assert counts.count(1) > 10 * counts.count(2)  # a worker's title outlasts its task a moment
 
     import ray
 
@@ -140,10 +151,27 @@ def torchrun(ratings_file):
         assert abs(metrics["test"]["rmse"] - expected["test"]["rmse"]) < 1e-5
 
     expected = json.loads(run("train", *flags, "--out", "alone").stdout)
-    process = two_ranks("igmc-train", *flags, "--out", "together")
+    # Each rank works in a folder of its own, as on machines that share only the shards.
+    apart = "sh", "-c", 'mkdir -p rank$RANK && cd rank$RANK && ln -sf ../shards . && exec "$@"', "-"
+    process = two_ranks(*apart, "igmc-train", *flags, "--out", "together")
     printed, notes = process.communicate()
     assert process.returncode == 0, notes
-    assert_like_alone("together", json.loads(printed))  # which parses only if one rank printed
+    assert_like_alone("rank0/together", json.loads(printed))  # which parses if one rank printed
+    assert os.listdir("rank1") == ["shards"]
+
+    in_python = """if True:
+        import torch, igmc
+        from igmc.training.team import join_team
+        with join_team("auto"):
+            backend = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+            assert backend.options._timeout.total_seconds() > 3600
+            models = [igmc.train("shards", out, epochs=1) for out in (None, "python", "python")]
+        open("predicted", "w").write(str([model.predict("user1", "item1") for model in models]))
+    """
+    process = two_ranks(*apart, sys.executable, "-c", in_python)
+    notes = process.communicate()[1]
+    assert process.returncode == 0, notes
+    assert Path("rank0/predicted").read_text() == Path("rank1/predicted").read_text()
 
     stopping = """if True:
         import os, igmc.training.job as j, igmc_pipeline.cli as c
@@ -171,9 +199,8 @@ def object_store(ratings_file):
     }
     from pyarrow import fs
 
-    server = subprocess.Popen(
-        ["moto_server", "-H", "127.0.0.1", "-p", "5000"], stderr=subprocess.DEVNULL
-    )
+    script = Path(__file__).with_name("s3_server.py")
+    server = subprocess.Popen([sys.executable, script], stderr=subprocess.DEVNULL)
     wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", 5000)) == 0, server)
     store = fs.S3FileSystem(
         endpoint_override="127.0.0.1:5000",
@@ -184,8 +211,9 @@ def object_store(ratings_file):
     store.create_dir("bucket")
     fs.copy_files(ratings_file, "bucket/ratings.csv", destination_filesystem=store)
 
-    def uri(name):
-        return f"s3://key:secret@bucket/{name}?endpoint_override=127.0.0.1:5000&scheme=http&region=us-east-1"
+    def uri(name, secret="secret/with+signs"):
+        options = "endpoint_override=127.0.0.1:5000&scheme=http&region=us-east-1"
+        return f"s3://key:{secret}@bucket/{name}?{options}"
 
     def downloaded(name):
         files = store.get_file_info(fs.FileSelector(f"bucket/{name}", recursive=True))
@@ -208,6 +236,15 @@ def object_store(ratings_file):
 
     run("predict", uri("model"), uri("ratings.csv"), "--out", uri("results/all.csv"))
     assert downloaded("results") == {"all.csv": run("predict", "model", ratings_file).stdout_bytes}
+    with suppress(KeyboardInterrupt), writing(uri("results/all.csv")) as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    assert downloaded("results")["all.csv"].startswith(b"user,")
+    for taken in ("ratings.csv", "fitted/ratings.parquet"):
+        flags = uri("model"), uri("ratings.csv"), "--out", uri(taken, secret="other")
+        assert "choose another name" in run("predict", *flags, fails=True).stderr
+    fs.copy_files(ratings_file, "bucket/mine/a/b/ratings.csv", destination_filesystem=store)
+    assert "did not make" in run("extract", ratings_file, "--out", uri("mine"), fails=True).stderr
     assert run_json("inspect", uri("shards")) == run_json("inspect", "shards")
     store.delete_file("bucket/shards/manifest.json")
     assert "unfinished" in run("train", uri("shards"), "--out", "unused", fails=True).stderr

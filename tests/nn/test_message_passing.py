@@ -13,10 +13,10 @@ from igmc.model.architecture import Architecture
 from igmc.model.heads import MEAN, MeanHead
 from igmc.nn.kernel import KernelInput
 from igmc.nn.network import Inputs, Network
+from igmc.nn.tensors import GraphTensors
 from igmc.ratings.scale import Scale
 from igmc.subgraphs.inputs import input_count
 from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout
-from igmc.subgraphs.tensors import GraphTensors
 
 HEADS = {MEAN: MeanHead(0, 1)}
 CASES = {

@@ -109,6 +109,27 @@ def test_export_without_users_and_items(model_folder, tmp_path):
     assert len(kept) < len(before) and sorted(after.values.tolist()) == sorted(kept.values.tolist())
 
 
+def test_features_for_a_weights_only_model(ratings_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    years = pd.DataFrame({"item": [f"item{n}" for n in range(100)], "year": range(100)})
+    years.to_csv("years.csv", index=False)
+    pd.DataFrame({"user": ["user1"], "item": ["item1"]}).to_csv("pairs.csv", index=False)
+    features = "--item-features", "years.csv"
+    run("fit", ratings_file, "--out", "whole", "--epochs", 1, *features)
+    run("export", "whole", "--out", "weights", "--weights-only")
+    ratings = "--ratings", ratings_file
+    assert "--item-features" in run("predict", "weights", "pairs.csv", *ratings, fails=True).stderr
+    [found], [expected] = (
+        run_json("predict", *flags)["predictions"]
+        for flags in [("weights", "pairs.csv", *ratings, *features), ("whole", "pairs.csv")]
+    )
+    assert found["prediction"] == pytest.approx(expected["prediction"], abs=1e-3)
+    assert (
+        "features"
+        in run("predict", "pretrained", "pairs.csv", *ratings, *features, fails=True).stderr
+    )
+
+
 def test_tables_align_wide_text_and_cannot_steer_a_terminal():
     table = columns(["item", "n"], [["千と千尋", 1000], ["007", 0.5], ["\x1b[2J\n", None]])
     assert table.splitlines() == [

@@ -105,3 +105,16 @@ def test_a_gpu_is_used_only_on_request_and_by_one_rank(monkeypatch):
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "3")
     with pytest.raises(igmc.IgmcError, match="--nproc-per-node=2"):
         choose_device("cuda")
+
+
+def test_recommending_imports_only_what_it_needs(model_folder):
+    script = """if True:
+        import atexit, sys
+        atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+        from igmc_pipeline.cli import main
+        main()
+    """
+    _, modules, status = python(script, "recommend", model_folder, "--user", "user1")
+    unwanted = "torch", "scipy", "pandas", "igmc.training", "igmc.nn", "igmc.shards"
+    unwanted += "igmc_pipeline.bench", "igmc_pipeline.experiments", "tabulate"
+    assert status == 0 and not set(unwanted) & set(modules.split())

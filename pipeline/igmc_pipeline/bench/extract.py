@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from igmc.errors import IgmcError
+from igmc.nn.tensors import GraphTensors
 from igmc.ratings.stored import encode_ratings
 from igmc.serving.plot import new_figure, save_figure
 from igmc.settings import flag
@@ -23,7 +24,6 @@ from igmc.subgraphs.extractor import Extractor, Ids
 from igmc.subgraphs.graph import build_graph
 from igmc.subgraphs.inputs import input_count
 from igmc.subgraphs.packed import Shape
-from igmc.subgraphs.tensors import GraphTensors
 from igmc_pipeline.bench.extract_peers import Peer, peers_for
 from igmc_pipeline.bench.timing import Work, against_fastest_peer, lasting, race
 from igmc_pipeline.bench.workload import Workload

@@ -18,13 +18,13 @@ from igmc.errors import IgmcError
 from igmc.evidence.evidence import Evidence
 from igmc.model.heads import MEAN
 from igmc.nn.network import Inputs, Network, torch_threads
+from igmc.nn.tensors import GraphTensors
 from igmc.runtime import log
 from igmc.serving.scoring import Scorer
 from igmc.shards.folder import ShardFolder
 from igmc.shards.stream import Batch, Epoch, stream_batches
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout, Subgraphs
-from igmc.subgraphs.tensors import GraphTensors
 from igmc.training.loop import Trainer
 from igmc.training.settings import Training, TrainSettings
 from igmc.training.start import untrained_model

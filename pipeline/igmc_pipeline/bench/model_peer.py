@@ -9,7 +9,7 @@ from torch_geometric.nn import FastRGCNConv, RGCNConv
 from igmc.model.architecture import BASES, WIDTH
 from igmc.model.heads import MEAN
 from igmc.nn.network import Inputs, Network
-from igmc.subgraphs.tensors import GraphTensors
+from igmc.nn.tensors import GraphTensors
 
 MAX_FAST_BYTES = 512 << 20  # a layer; FastRGCNConv copies a weight matrix for every edge
 

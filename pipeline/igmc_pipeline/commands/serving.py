@@ -8,12 +8,12 @@ import pyarrow as pa
 
 import igmc
 from igmc.errors import IgmcError
+from igmc.model.stored import PRETRAINED
 from igmc.reading.companions import read_pairs
 from igmc.reading.lists import read_ids
 from igmc.reading.settings import ReadSettings
 from igmc.reading.write import check_destination, write_table
 from igmc.runtime import DeviceSettings, OutputSettings
-from igmc.settings import sort_options
 from igmc_pipeline.options import Command, Function, json_flag, settings_flags
 from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
 
@@ -34,6 +34,8 @@ def length_flag(about: str) -> Any:
 def model_flags(function: Function) -> Function:
     function = settings_flags(ReadSettings, DeviceSettings)(function)
     for name, about in [
+        ("--user-features", "Facts about users, for a model that was trained with them."),
+        ("--item-features", "Facts about items, for a model that was trained with them."),
         ("--items", "Item titles, shown in results."),
         ("--ratings", "Other ratings, on any scale, in place of the model's."),
         ("--add", "More ratings, on top of the model's."),
@@ -43,16 +45,13 @@ def model_flags(function: Function) -> Function:
 
 
 def open_model(
-    model: str, add: str | None, ratings: str | None, items: str | None, **options: Any
+    model: str, add: str | None, ratings: str | None, **options: Any
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and the flags for reading the command's other files."""
-    reading, _ = sort_options(options, ReadSettings, DeviceSettings)
-    if model != "pretrained":
-        opened = igmc.load(model, ratings, items=items, **options)
-    elif ratings is None:
+    if model == "pretrained" and ratings is None:
         raise IgmcError("the pretrained model holds no ratings: give it yours with --ratings")
-    else:
-        opened = igmc.pretrained(ratings, items=items, **options)
+    opened = igmc.load(PRETRAINED if model == "pretrained" else model, ratings, **options)
+    reading = {name: options[name] for name in options.keys() & vars(ReadSettings())}
     return (opened if add is None else opened.with_ratings(add, **reading)), reading
 
 

@@ -9,12 +9,12 @@ import click
 import igmc
 from igmc.folders.files import MANIFEST, RUN, Files
 from igmc.folders.reader import FolderReader, read_manifest
+from igmc.model.stored import CONFIG_FILE, METRICS_FILE
 from igmc.reading.read import describe, read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.reading.write import write_table
 from igmc.runtime import OutputSettings, ThreadSettings
 from igmc.shards.folder import ShardFolder
-from igmc.training.settings import METRICS_FILE
 from igmc_pipeline import pretraining
 from igmc_pipeline.options import Command, json_flag, settings_flags
 from igmc_pipeline.printing import columns, metrics_summary, outline, shard_summary, show
@@ -35,9 +35,8 @@ def inspect(source: str, as_json: bool, **reading: Any) -> None:
         facts = shards.describe()
     else:
         model = FolderReader(source, "model")
-        model.verify()
         facts = {key: model.manifest[key] for key in ("kind", "format_version")}
-        facts |= model.read_json("config.json") | {"metrics": model.read_json(METRICS_FILE)}
+        facts |= model.read_json(CONFIG_FILE) | {"metrics": model.read_json(METRICS_FILE)}
         facts["files"] = list(model.manifest["files"])
     show(facts, as_json, outline)
 
