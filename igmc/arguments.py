@@ -41,9 +41,14 @@ def public[**P, R](*groups: type[Settings]) -> Callable[[Callable[P, R]], Callab
         lines = [inspect.cleandoc(function.__doc__ or "")]
         for name in filter(declared.get, names):
             text, choices = declared[name]["help"], declared[name]["choices"]
+            text = text.removesuffix(" [default: by preset]")  # the signature says so
             text += f" One of {', '.join(map(repr, choices))}." if choices else ""
             lines += textwrap.wrap(
-                f"{name}: {text}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8
+                f"{name}: {text}",
+                100,
+                initial_indent=" " * 4,
+                subsequent_indent=" " * 8,
+                break_on_hyphens=False,
             )
         call.__doc__ = "\n".join(lines)
         return call

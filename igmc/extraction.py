@@ -75,6 +75,7 @@ def extract(
     skip_bad_rows: bool = ReadSettings.skip_bad_rows,
     encoding: str | None = ReadSettings.encoding,
     separator: str | None = ReadSettings.separator,
+    decimal: str | None = ReadSettings.decimal,
     test_fraction: float = SplitSettings.test_fraction,
     valid_fraction: float = SplitSettings.valid_fraction,
     split: str = SplitSettings.split,

@@ -31,6 +31,7 @@ def load(
     skip_bad_rows: bool = ReadSettings.skip_bad_rows,
     encoding: str | None = ReadSettings.encoding,
     separator: str | None = ReadSettings.separator,
+    decimal: str | None = ReadSettings.decimal,
     threads: int | None = DeviceSettings.threads,
     device: str = DeviceSettings.device,
 ) -> Model:
@@ -41,7 +42,7 @@ def load(
         ratings: Other ratings to predict from, as in `Model.transfer`.
         items: Item titles, as in `Model.with_titles`.
         user_features: Facts about users, as in `Model.with_features`.
-        item_features: The same for items.
+        item_features: Facts about items, likewise.
     """
     arguments = locals()
     reading, running = vars(ReadSettings.pick(arguments)), DeviceSettings.pick(arguments)
@@ -67,6 +68,7 @@ def pretrained(
     skip_bad_rows: bool = ReadSettings.skip_bad_rows,
     encoding: str | None = ReadSettings.encoding,
     separator: str | None = ReadSettings.separator,
+    decimal: str | None = ReadSettings.decimal,
     threads: int | None = DeviceSettings.threads,
     device: str = DeviceSettings.device,
 ) -> Model:
