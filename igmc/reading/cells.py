@@ -12,7 +12,8 @@ import pyarrow as pa
 from igmc.ratings.arrays import Column, from_numpy, from_texts
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"})
-NUMBER = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+FORMULA_ERRORS = frozenset({"#div/0!", "#num!", "#ref!", "#value!", "#name?", "#null!"})
+NUMBER = r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _is_number = re.compile(NUMBER).fullmatch
 
 

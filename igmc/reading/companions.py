@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
 from igmc.ratings.table import Ratings
-from igmc.reading.cells import MISSING, is_collection, is_number, texts_of
+from igmc.reading.cells import FORMULA_ERRORS, MISSING, is_collection, is_number, texts_of
 from igmc.reading.given import given_roles
 from igmc.reading.history import history_of
 from igmc.reading.ids import as_written, encode_ids
@@ -30,7 +30,7 @@ from igmc.reading.times import is_surely_time
 from igmc.reading.values import parse_numbers
 
 # Besides the usual words: a dash, a query, and what a failed formula leaves.
-NO_FEATURE = MISSING | {"-", "–", "—", "?", "inf", "-inf", "#div/0!", "#num!", "#ref!", "#value!"}
+NO_FEATURE = MISSING | FORMULA_ERRORS | {"-", "–", "—", "?", "inf", "-inf"}
 
 
 def read_pairs(

@@ -33,11 +33,15 @@ def judge_order(
         fractions = pc.match_substring_regex(ids.names, r"^-?\d\d?[.,]\d+$")
         if 4 * (pc.sum(fractions).as_py() or 0) >= len(ids.names):
             raise unclear(sheet, f"it has no header, and its {role} ids look like ratings")
-    if asked == "auto" and RATING not in roles and len(users.names) > len(items.names):
-        are_small = pc.match_substring_regex(items.names, r"^(\d|10)$")
-        if pc.all(are_small).as_py():
+    if asked == "auto" and RATING not in roles:
+        are_small = pc.all(pc.match_substring_regex(items.names, r"^(\d|10)$")).as_py()
+        if len(users.names) == len(users.codes) and (are_small or is_one_list):
+            problem = "it has no header, and may be a history or a table of titles"
+        elif len(users.names) > len(items.names) and are_small:
             problem = "it has no header, and its second column may hold items or ratings"
-            raise unclear(sheet, problem, more_advice=". If they are items, pass --feedback events")
+        else:
+            return
+        raise unclear(sheet, problem, more_advice=". If it holds events, pass --feedback events")
 
 
 def judge_values(

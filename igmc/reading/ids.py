@@ -71,4 +71,5 @@ def _canonical(spellings: pa.Array) -> pa.StringArray:
         spellings = texts_of(numbers)
     if pa.types.is_decimal(spellings.type):  # Arrow would write 0E-18
         spellings = texts_of(spellings.to_pylist())
-    return pc.replace_substring_regex(trimmed_text(spellings), r"^(0|-?[1-9][0-9]*)\.0+$", r"\1")
+    texts = pc.ascii_rtrim(trimmed_text(spellings), "\0")  # the padding of fixed-width exports
+    return pc.replace_substring_regex(texts, r"^(0|-?[1-9][0-9]*)\.0+$", r"\1")

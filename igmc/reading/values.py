@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, is_text, plain, to_numpy, trimmed_text
-from igmc.reading.cells import NUMBER, is_missing, number_in
+from igmc.reading.cells import FORMULA_ERRORS, NUMBER, is_missing, number_in
 from igmc.reading.thousands import Notation, may_be_grouped, without_grouping
 
 UNREADABLE = np.inf  # text and infinities are refused alike
 _BLOCK = 1 << 16
 _LIKES = {"true": 1.0, "false": 0.0}
-_stars = re.compile(rf"({NUMBER}) *(?:(?:/|out of|of) *(\d+))? *(?:stars?|★)?", re.I).fullmatch
+_stars = re.compile(rf"({NUMBER}) *+(?:(?:/|out of|of) *(\d+))? *(?:stars?|★)?", re.I).fullmatch
 _drawn_stars = re.compile(r"(?=.)([★⭐]*)(½?)☆*").fullmatch
 
 
@@ -75,7 +75,8 @@ def _has_groups(column: Column, notation: Notation) -> bool:
 def _value_of(cell: str) -> float:
     if (number := number_in(cell)) is not None:
         return number
-    return np.nan if is_missing(cell) else _LIKES.get(cell.lower(), UNREADABLE)
+    is_empty = is_missing(cell) or cell.lower() in FORMULA_ERRORS
+    return np.nan if is_empty else _LIKES.get(cell.lower(), UNREADABLE)
 
 
 def _without_stars(cells: list[str]) -> list[str]:

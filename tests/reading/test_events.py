@@ -112,6 +112,15 @@ def test_an_unknown_column_is_asked_about(read, values):
         read("user,item,Wert\na,x,{}\na,y,{}\n".format(*values))
 
 
+@pytest.mark.parametrize(
+    "content", ["titles-spaces.csv", "a,4\nb,4\n", f"a,4,{T}\nb,4,{T}\na,4,{T}\n"]
+)
+def test_other_tables_are_not_taken_for_events(read, content):
+    with pytest.raises(IgmcError, match="--feedback events"):
+        read(content)
+    assert read(content, feedback="events").feedback == "events"
+
+
 def test_stars_under_an_unknown_name_are_ratings(read):
     assert read("user,item,Bewertung\na,x,4.5\na,y,2\n").values.tolist() == [4.5, 2]
 

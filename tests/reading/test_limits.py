@@ -54,6 +54,10 @@ def test_an_endless_line(tmp_path):
     assert "a line of over" in refusal(tmp_path / "r.csv")
 
 
+def test_a_cell_of_endless_digits(saved):
+    assert "not a finite number" in refusal(saved(f"1,2,{'1' * 200_000}x\n1,3,4\n"))
+
+
 def test_a_stray_cell(saved):
     assert "reaches Z1048576" in refusal(saved("stray-cell-z.xlsx"))
 

@@ -105,6 +105,8 @@ FORMS = {
     ),
     "out of five": text(rows=[(u, i, f"{r}/5", t) for u, i, r, t in ROWS]),
     "stars": text(rows=[(u, i, f"{r} out of 5 stars", t) for u, i, r, t in ROWS]),
+    "NUL after ids": text(rows=[(u, f"{i}\0", r, t) for u, i, r, t in ROWS]),
+    "a failed formula": text(rows=[*ROWS, ("7", "10", "#DIV/0!", 1)]),
     "NUL in a review": text(header=(*HEADER, "review"), rows=[(*row, "a\0b") for row in ROWS]),
     "colons beside ::": text("::", None, [(*row, "a: b") for row in ROWS]),
 }

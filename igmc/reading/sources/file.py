@@ -15,6 +15,7 @@ from igmc.locations import Location, locate, shown
 MAX_LINE = 1 << 24  # characters
 MAX_GROWTH = 200  # on unpacking; ratings grow 3 to 20 times
 _FREE_GROWTH = 1 << 26  # bytes that any file may unpack to
+_BLOCK = 1 << 20
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
@@ -26,7 +27,7 @@ class Survey(NamedTuple):
 
 class File:
     def __init__(self, location: Location, encoding: str | None = None) -> None:
-        self.name = shown(location)
+        self.location, self.name = location, shown(location)
         self.filesystem, self.path = locate(location)
         lowered = PurePosixPath(self.path.lower())
         self.compression = _COMPRESSIONS.get(lowered.suffix)
@@ -39,14 +40,19 @@ class File:
     def read(self) -> bytes:
         """All of it, unpacked."""
         whole = io.BytesIO()
+        whole.writelines(self._blocks())
+        return whole.getvalue()
+
+    def _blocks(self) -> Iterator[bytes]:
+        unpacked = unbroken = 0
         with self.filesystem.open_input_file(self.path) as raw:
             stream = pa.CompressedInputStream(raw, self.compression) if self.compression else raw
-            while block := stream.read(MAX_LINE):
-                whole.write(block)
-                self.check_growth(raw.tell(), whole.tell())
-                if len(block) == MAX_LINE and self.suffix != ".json":
-                    self._check_line(b"\n" not in block and b"\r" not in block)
-        return whole.getvalue()
+            while block := stream.read(_BLOCK):
+                unpacked += len(block)
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+                self.check_growth(raw.tell(), unpacked)
+                self._check_line(unbroken > MAX_LINE and self.suffix != ".json")
+                yield block
 
     def check_growth(self, packed: int, unpacked: int) -> None:
         if unpacked > max(_FREE_GROWTH, MAX_GROWTH * packed):
@@ -77,6 +83,14 @@ class File:
 
     @cached_property
     def _survey(self) -> Survey:
+        has_quotes = False
+        for block in self._blocks():
+            if not block.isascii() or b"\0" in block:
+                return self._detect()
+            has_quotes = has_quotes or b'"' in block
+        return Survey("ascii", has_quotes)  # nothing to decode, so no need to hold it all
+
+    def _detect(self) -> Survey:
         import chardet
 
         data = self.read()

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import fs, parquet  # read_table and pyarrow.dataset would import pandas
 
 from igmc.errors import IgmcError
-from igmc.folders.reader import MANIFEST, RUN
+from igmc.folders.files import MANIFEST, RUN, Files
 from igmc.ratings.arrays import Column, from_texts, plain
 from igmc.reading.names import role_of
 from igmc.reading.settings import ReadSettings
@@ -88,7 +88,8 @@ def _parquet_paths(file: File) -> list[str]:
         return [file.path]
     _refuse_table_format(file)
     listed = file.filesystem.get_file_info(fs.FileSelector(file.path, recursive=True))
-    ours = tuple(i.path.removesuffix(i.base_name) for i in listed if _is_our_record(file, i))
+    recorded = {i.path.removesuffix(i.base_name) for i in listed if i.base_name in (MANIFEST, RUN)}
+    ours = tuple(folder for folder in recorded if _is_ours(file, folder))
     if f"{file.path}/" in ours:
         raise IgmcError(f"{file.name} holds igmc's own shards or model: name the ratings file")
     paths = [
@@ -106,11 +107,9 @@ def _parquet_paths(file: File) -> list[str]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
 
 
-def _is_our_record(file: File, info: fs.FileInfo) -> bool:
-    if not info.is_file or info.base_name not in (MANIFEST, RUN):
-        return False
-    with file.filesystem.open_input_stream(info.path) as stream:
-        return re.search(rb'"product":\s*"igmc"', stream.read()) is not None
+def _is_ours(file: File, folder: str) -> bool:
+    inside = folder.removeprefix(file.path).strip("/")
+    return Files(Files(file.location).inside(inside) if inside else file.location).is_ours()
 
 
 def _refuse_table_format(file: File) -> None:
