@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
 from igmc.ratings.table import Ratings
 from igmc.reading.cells import FORMULA_ERRORS, MISSING, is_collection, is_number, texts_of
 from igmc.reading.given import given_roles
-from igmc.reading.history import history_of
 from igmc.reading.ids import as_written, encode_ids
 from igmc.reading.names import ITEM, TITLE, UNKNOWN, USER, rank, simplify
 from igmc.reading.report import log_rows
@@ -49,13 +47,6 @@ def read_pairs(
         rows = read_rows(sheet, roles, settings)
     log_rows(rows, roles, "pairs")
     return rows.ids[USER].texts(), rows.ids[ITEM].texts()
-
-
-def read_history(
-    source: Any, settings: ReadSettings = DEFAULTS
-) -> tuple[pa.StringArray, NDArray[np.float64]]:
-    """One user's distinct items and their ratings, from {item: rating}, a file or a table."""
-    return history_of(source, settings)[:2]
 
 
 def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:

@@ -22,7 +22,7 @@ def judge_order(
 ) -> None:
     """Where columns were taken by convention or by elimination, the cells must bear that out."""
     sheet, users, items = rows.sheet, rows.ids[USER], rows.ids[ITEM]
-    is_one_list = len(items.names) == len(items.codes) and not partial
+    is_one_list = len(items.names) == len(items.codes) and (len(users.names) > 1 or not partial)
     if sheet.facts.get("unnamed_role") == USER and is_one_list:
         raise unclear(sheet, "no column is named as the user, and no item occurs twice")
     if sheet.header is not None:

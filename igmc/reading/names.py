@@ -17,7 +17,8 @@ _DESCRIPTIVE = re.compile(
     r"\w*(price|cost|revenue|spend|salary|income|discount|amount|comment|text|description|url|uri|"
     r"genre|category|author|director|writer|publisher|brand|year|country|city|tag)(s|id|name)?|"
     r"(price|cost|amount)\w+|total|sales|paid|age|gender|sex|zip(code)?|reviews?|summary|"
-    r"(event|action|behaviou?r|interaction)(type|name)?|type|device|currency|prediction|basis"
+    r"(event|action|behaviou?r|interaction)(type|name)?|type|device|currency|"
+    r"prediction|basis|support|rank|because\w*|low|high|probability"
 )
 
 # For each role, from the surest name to the least sure.

@@ -113,6 +113,13 @@ def test_one_persons_export(read, history):
     for content in ("goodreads-history.csv", *others):
         with pytest.raises(IgmcError, match="no column is named as the user"):
             read(content)
+    with pytest.raises(IgmcError, match="no column is named as the user"):
+        read("Title,Shelf,Rating\nUp,a,4\nIt,b,2\n", partial=True)
+
+
+def test_one_users_list_is_not_a_file_of_pairs(saved):
+    with pytest.raises(IgmcError, match="no column is named as the user"):
+        read_pairs(saved("item,score,prediction,support\n14,-0.2,3.4,11\n"))
 
 
 def test_a_comment_is_not_an_item(read):
