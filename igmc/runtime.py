@@ -3,20 +3,15 @@
 import logging
 import math
 import os
-import sys
-import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from igmc.bars import Bar
 from igmc.settings import Settings, setting
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
 
 log = logging.getLogger("igmc")
 
@@ -65,32 +60,9 @@ class OutputSettings(Settings):
     overwrite: bool = setting(False, "Replace a result made from other data or settings.")
 
 
-def progress(description: str, total: int, unit: str = "pairs", done: int = 0) -> tqdm:
+def progress(description: str, total: int, unit: str = "pairs", done: int = 0) -> Bar:
     """A bar with rate and time left: on a terminal, or wherever notes are switched on."""
-    terminal = sys.stderr is not None and sys.stderr.isatty()
-    return _bar_class()(
-        desc=description,
-        total=total,
-        initial=done,
-        unit=f" {unit}",
-        unit_scale=True,
-        disable=not (terminal or log.isEnabledFor(logging.INFO)),
-        delay=0.5,
-        mininterval=0.2 if terminal else 5,
-        smoothing=0.05,
-    )
-
-
-@cache
-def _bar_class() -> type[tqdm]:
-    from tqdm import tqdm
-
-    class Bar(tqdm):
-        pass
-
-    # tqdm's own lock is a process lock, and making one fixes the caller's start method.
-    Bar.set_lock(threading.RLock())
-    return Bar
+    return Bar(description, total, unit, done, log.isEnabledFor(logging.INFO))
 
 
 def prefetch[T](items: Iterable[T]) -> Iterator[T]:

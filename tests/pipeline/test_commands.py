@@ -119,15 +119,18 @@ def test_features_for_a_weights_only_model(ratings_file, tmp_path, monkeypatch):
     run("export", "whole", "--out", "weights", "--weights-only")
     ratings = "--ratings", ratings_file
     assert "--item-features" in run("predict", "weights", "pairs.csv", *ratings, fails=True).stderr
-    [found], [expected] = (
-        run_json("predict", *flags)["predictions"]
-        for flags in [("weights", "pairs.csv", *ratings, *features), ("whole", "pairs.csv")]
+    years.assign(year=99 - years["year"]).to_csv("other.csv", index=False)
+    whole, weights, other = (
+        run("predict", model, "pairs.csv", *ratings, "--item-features", table).stdout
+        for model, table in [
+            ("whole", "years.csv"),
+            ("weights", "years.csv"),
+            ("whole", "other.csv"),
+        ]
     )
-    assert found["prediction"] == pytest.approx(expected["prediction"], abs=1e-3)
-    assert (
-        "features"
-        in run("predict", "pretrained", "pairs.csv", *ratings, *features, fails=True).stderr
-    )
+    assert whole == weights != other
+    refusal = run("predict", "pretrained", "pairs.csv", *ratings, *features, fails=True)
+    assert "features" in refusal.stderr
 
 
 def test_tables_align_wide_text_and_cannot_steer_a_terminal():

@@ -66,12 +66,15 @@ def test_a_working_folder_that_is_not_utf8(tmp_path, monkeypatch):
 def test_a_progress_bar_leaves_the_start_method_open():
     script = """if True:
         import multiprocessing
-        from igmc.runtime import progress
-        with progress("", 1) as bar:
+        from igmc import bars
+        bars.DELAY = 0
+        with bars.Bar("Counting", 2, "sheep", done=0, always=True) as bar:
+            bar.update()
             bar.update()
         print(multiprocessing.get_start_method(allow_none=True))
     """
-    assert python(script) == ("None\n", "", 0)
+    printed, notes, _ = python(script)
+    assert printed == "None\n" and "Counting: 100%" in notes
 
 
 @pytest.mark.parametrize(
