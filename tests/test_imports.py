@@ -32,7 +32,7 @@ LAYERS = (
 )
 EXCEPTIONS = {("model.predictor", "nn.inference")}  # for what the kernel cannot run
 APART = [("serving", "nn"), ("serving", "shards"), ("training", "serving")]
-TORCH_USERS = "nn", "training", "shards.dataset", "subgraphs.tensors", "devices"
+TORCH_USERS = "nn", "training", "shards.dataset", "devices"
 
 
 def is_within(module, *packages):

@@ -1,4 +1,4 @@
-"""Packed subgraphs as one graph of tensors, which is how PyG takes them."""
+"""Packed subgraphs as one graph of tensors, for message passing outside the kernel."""
 
 from typing import NamedTuple, Self
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from igmc.model.recipes import RECIPES
-from igmc.model.stored import METRICS_FILE as METRICS_FILE
 from igmc.runtime import DeviceSettings, OutputSettings
 from igmc.settings import Choice, Settings, setting
 

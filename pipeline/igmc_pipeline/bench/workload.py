@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from igmc.locations import shown
 from igmc.ratings.generate import World, generate_ratings
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
@@ -57,7 +58,8 @@ class Workload:
             ratings = generate_ratings(power_law_world(bench.generate), settings.seed)
         else:
             ratings = read_ratings(source, ReadSettings.pick(flags))
-        return cls(source or "generated", ratings, settings, bench, DeviceSettings.pick(flags))
+        name = "generated" if source is None else shown(source)
+        return cls(name, ratings, settings, bench, DeviceSettings.pick(flags))
 
     @property
     def scale(self) -> Scale:
