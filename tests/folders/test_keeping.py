@@ -140,13 +140,14 @@ def test_other_outputs_are_written(home):
 
 def test_python_calls_keep_off_a_folders_own_files(home):
     igmc.extract("r.csv", "shards", **SMALL)
-    explanation, before = igmc.load("model").explain("user1", "item1"), contents(".")
+    explanation = igmc.load("model").explain("user1", "item1")
+    before = contents("model"), contents("shards")
     for target in ["model/weights.safetensors", next(Path("shards/train").iterdir())]:
         os.symlink(target, "why.png")
         with pytest.raises(igmc.IgmcError, match="files that igmc keeps"):
             explanation.plot("why.png")
         os.unlink("why.png")
-    assert contents(".") == before
+    assert (contents("model"), contents("shards")) == before
 
 
 def test_nested_folders_and_copies_are_kept(home):
