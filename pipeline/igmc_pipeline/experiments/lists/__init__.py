@@ -1,0 +1,1 @@
+"""Our lists beside tuned peers."""
