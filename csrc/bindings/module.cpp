@@ -2,6 +2,10 @@
 #include "bindings/arrays.hpp"
 #include "simd.hpp"
 
+namespace igmc {
+void bind_lists(py::module_& module);
+}
+
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
@@ -15,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
   igmc::bind_graph(module);
   igmc::bind_extraction(module);
   igmc::bind_kernel(module);
+  igmc::bind_lists(module);
 }

@@ -1,0 +1,243 @@
+#include "graph/together.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace igmc {
+namespace {
+
+// Activity goes in powers of two, so that one more rating seldom changes a user's other weights.
+constexpr uint32_t kActivityPrior = 10, kActivityLevels = 9;
+uint32_t activity_level(uint32_t count) { return 28 - __builtin_clz(count + kActivityPrior); }
+
+constexpr auto kNearness = [] {
+  std::array<uint32_t, kNearTurns + 1> by_distance{};
+  for (int distance = 1; distance <= kNearTurns; ++distance) {
+    by_distance[distance] = 3 * kNearTurns / (distance + 2);
+  }
+  return by_distance;
+}();
+
+}  // namespace
+
+// One user's part in the sums.
+struct Together::Counted {
+  const uint32_t* items = nullptr;
+  const int16_t* scores = nullptr;
+  const uint16_t* turns = nullptr;
+  const uint8_t* weights = nullptr;
+  uint32_t size = 0;
+
+  uint32_t weight(uint32_t at) const { return weights[ByScore::step(scores[at])]; }
+
+  PairSums terms(uint32_t first, uint32_t second) const {
+    PairSums sums{1, weight(first) * weight(second)};
+    if (turns) {
+      const int distance = static_cast<int16_t>(turns[second] - turns[first]);
+      if (static_cast<uint32_t>(distance + kNearTurns) <= 2 * kNearTurns) {
+        (distance > 0 ? sums.after : sums.before) = kNearness[std::abs(distance)];
+      }
+    }
+    return sums;
+  }
+
+  void add_to(std::vector<ItemSums>& by_item, ItemSums& total, int64_t sign) const {
+    int64_t mass = 0;
+    for (uint32_t at = 0; at < size; ++at) mass += weight(at);
+    for (uint32_t at = 0; at < size; ++at) {
+      ItemSums& sums = by_item[items[at]];
+      sums.raters += sign;
+      sums.liking += sign * weight(at) * weight(at);
+      sums.raters_with_all += sign * size;
+      sums.liking_with_all += sign * weight(at) * mass;
+    }
+    total.raters += sign * (size > 0);
+    total.raters_with_all += sign * size * size;
+    total.liking_with_all += sign * mass * mass;
+  }
+};
+
+Together::Together(ByScore liking, bool is_timed, uint32_t kept_items)
+    : liking_(std::move(liking)), width_(is_timed ? 4 : 2), kept_items_(kept_items) {
+  for (uint32_t level = 0; level < kActivityLevels; ++level) {
+    for (int score = INT16_MIN; score <= INT16_MAX; score += 65536 / ByScore::kSteps) {
+      const float share = liking_(static_cast<int16_t>(score));
+      require(share >= 0 && share <= 1, "liking must run from 0 to 1");
+      weights_.push_back(std::lround(kFullWeight * share * std::exp2(level / -4.0)));
+    }
+  }
+}
+
+Together::Counted Together::counted(const Graph& graph, uint32_t user) const {
+  if (user >= graph.size(kUser)) return {};
+  const Row& row = graph.row(kUser, user);
+  const uint32_t size = std::min(row.size, kMaxCounted);
+  return {row.nodes, row.scores, is_timed() ? graph.details(kUser, user).turns : nullptr,
+          &weights_[activity_level(size) * ByScore::kSteps], size};
+}
+
+// Calls add(other item, terms) for each rating of each of the item's raters.
+template <class Add>
+void Together::walk(const Graph& graph, uint32_t item, Add add) const {
+  const Row& raters = graph.row(kItem, item);
+  for (uint32_t rater = 0; rater < raters.size; ++rater) {
+    const Counted user = counted(graph, raters.nodes[rater]);
+    const uint32_t first = graph.find(kUser, raters.nodes[rater], item);
+    if (first >= user.size) continue;
+    for (uint32_t at = 0; at < user.size; ++at) add(user.items[at], user.terms(first, at));
+  }
+}
+
+void Together::add_to(std::vector<uint32_t>& cells, uint32_t item, const PairSums& terms,
+                      int sign) const {
+  uint32_t* cell = &cells[slot(item) * width_];
+  cell[0] += sign * terms.raters;
+  cell[1] += sign * terms.liking;
+  if (terms.after | terms.before) cell[2] += sign * terms.after, cell[3] += sign * terms.before;
+}
+
+const uint32_t* Together::kept_row(const Graph& graph, uint32_t item) {
+  KeptRow& row = rows_[slot(item)];
+  std::call_once(row.made, [&] {
+    row.cells.resize(rows_.size() * width_);
+    walk(graph, item, [&](uint32_t other, PairSums terms) { add_to(row.cells, other, terms, 1); });
+  });
+  return row.cells.data();
+}
+
+void Together::start(const Graph& graph) {
+  items_.assign(graph.size(kItem), {});
+  total_ = {};
+  for (uint32_t user = 0; user < graph.size(kUser); ++user) {
+    counted(graph, user).add_to(items_, total_, 1);
+  }
+  std::vector<uint32_t> order(items_.size());
+  std::iota(order.begin(), order.end(), 0);
+  const size_t kept = std::min(kept_items_, order.size());
+  std::partial_sort(order.begin(), order.begin() + kept, order.end(),
+                    [&](uint32_t a, uint32_t b) { return items_[a].raters > items_[b].raters; });
+  slots_.assign(order.size(), 0);
+  for (uint32_t rank = 0; rank < kept; ++rank) slots_[order[rank]] = rank + 1;
+  rows_ = std::vector<KeptRow>(kept + 1);
+}
+
+// Adds those of the user's terms that involve an entry which is not the same `otherwise`.
+void Together::add_changed(const Counted& user, const Counted& otherwise, int sign) {
+  const auto identity = [](const Counted& of, uint32_t at) {
+    return uint64_t{of.items[at]} << 32 | of.weight(at) << 24 | (of.turns ? of.turns[at] + 1 : 0);
+  };
+  std::vector<uint64_t> others(otherwise.size);
+  for (uint32_t at = 0; at < otherwise.size; ++at) others[at] = identity(otherwise, at);
+  std::sort(others.begin(), others.end());
+  std::vector<uint32_t> all(user.size), changed;
+  for (uint32_t at = 0; at < user.size; ++at) {
+    all[at] = at;
+    if (!std::binary_search(others.begin(), others.end(), identity(user, at))) changed.push_back(at);
+  }
+  for (uint32_t first : all) {
+    auto& cells = rows_[slot(user.items[first])].cells;
+    if (cells.empty()) continue;
+    for (uint32_t at : std::binary_search(changed.begin(), changed.end(), first) ? all : changed) {
+      add_to(cells, user.items[at], user.terms(first, at), sign);
+    }
+  }
+  user.add_to(items_, total_, sign);
+}
+
+void Together::follow(const Graph& graph) {
+  const std::optional<Graph> last = std::exchange(graph_, std::nullopt);  // in case this throws
+  const auto users = last ? graph.differences(kUser, *last) : std::vector<uint32_t>{};
+  if (!last || users.size() > 16 + graph.size(kUser) / 4) {
+    start(graph);
+  } else {
+    room(items_, graph.size(kItem));
+    for (uint32_t user : users) {
+      const Counted then = counted(*last, user), now = counted(graph, user);
+      add_changed(then, now, -1);
+      add_changed(now, then, 1);
+    }
+  }
+  graph_ = graph;
+}
+
+void Together::use(const Graph& graph, const std::function<void()>& work) {
+  {
+    std::shared_lock lock(mutex_);
+    if (graph_ && graph.differences(kUser, *graph_).empty()) return work();
+  }
+  std::lock_guard lock(mutex_);
+  follow(graph);
+  work();
+}
+
+void Together::Reader::open(Together& together, const Graph& graph, uint32_t left_out) {
+  together_ = &together, graph_ = &graph, left_out_ = left_out;
+  items_ = together.items_;
+  items_.resize(graph.size(kItem));
+  total_ = together.total_;
+  together.counted(graph, left_out).add_to(items_, total_, -1);
+  room(places_, items_.size());
+}
+
+std::vector<PairSums> Together::Reader::with_every_item(uint32_t item) const {
+  require(left_out_ == kNobody, "these sums leave nobody out");
+  std::vector<PairSums> sums(items_.size());
+  together_->walk(*graph_, item, [&](uint32_t other, PairSums terms) { sums[other].add(terms); });
+  return sums;
+}
+
+const PairSums* Together::Reader::among(Span<const uint32_t> items, size_t rows) {
+  Together& all = *together_;
+  const size_t count = items.size;
+  PairSums* sums = room(sums_, rows * count);
+  uint32_t* slots = room(slots_, count);
+  for (size_t at = 0; at < count; ++at) {
+    require(items_[items[at]].liking <= UINT32_MAX, "an item has too many raters for lists");
+    slots[at] = all.slot(items[at]);
+  }
+  for (size_t at = 0; at < count; ++at) places_[items[at]] = at + 1;
+  for (size_t row = 0; row < rows; ++row) {
+    if (!slots[row]) continue;
+    const uint32_t* cells = all.kept_row(*graph_, items[row]);
+    PairSums* out = sums + row * count;
+    if (all.is_timed()) {
+      for (size_t at = 0; at < count; ++at) {
+        const uint32_t* cell = cells + 4 * slots[at];
+        out[at] = {cell[0], cell[1], cell[2], cell[3]};
+      }
+    } else {
+      for (size_t at = 0; at < count; ++at) out[at] = {cells[2 * slots[at]], cells[2 * slots[at] + 1]};
+    }
+  }
+  for (size_t at = 0; at < count; ++at) {
+    if (slots[at]) continue;
+    walked_.assign(count + 1, {});
+    all.walk(*graph_, items[at], [&](uint32_t other, PairSums terms) {
+      if (places_[other]) walked_[places_[other]].add(terms);
+    });
+    if (at < rows) std::copy_n(&walked_[1], count, sums + at * count);
+    for (size_t row = 0; row < rows; ++row) {
+      const PairSums& cell = walked_[row + 1];
+      sums[row * count + at] = {cell.raters, cell.liking, cell.before, cell.after};
+    }
+  }
+
+  const Counted own = all.counted(*graph_, left_out_);
+  size_t shared = 0;
+  for (uint32_t at = 0; at < own.size; ++at) {
+    if (places_[own.items[at]]) slots[shared++] = at;
+  }
+  for (size_t first = 0; first < shared; ++first) {
+    const size_t row = places_[own.items[slots[first]]] - 1;
+    for (size_t second = 0; row < rows && second < shared; ++second) {
+      const size_t column = places_[own.items[slots[second]]] - 1;
+      sums[row * count + column].add(own.terms(slots[first], slots[second]), -1);
+    }
+  }
+  for (uint32_t item : items) places_[item] = 0;
+  return sums;
+}
+
+}  // namespace igmc

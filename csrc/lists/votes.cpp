@@ -1,0 +1,146 @@
+#include "lists/votes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "guide/statistics.hpp"
+
+namespace igmc {
+namespace {
+
+constexpr uint32_t kMaxRaters = 1024;  // of one item; the first in key order
+constexpr size_t kMaxPeers = 1024;
+// Peers are taken until they have this many ratings, so sparse data gets more of them.
+constexpr size_t kPeerRatings = 32'000, kRecentPeerRatings = 24'000;
+constexpr size_t kRecentItems = 16;
+constexpr float kActivityPrior = 5;
+
+}  // namespace
+
+// Leaves the chosen peers in peers_, the nearest first, with a cosine as their overlap.
+template <class Weigh>
+void Poll::find_peers(const Graph& graph, uint32_t owner, Span<const Entry> entries, size_t budget,
+                      Weigh weigh) {
+  peers_.clear();
+  uint32_t* place_of = room(place_of_, graph.size(kUser));
+  for (const Entry& entry : entries) {
+    const Row& row = graph.row(kItem, entry.item);
+    const double* times = graph.details(kItem, entry.item).times;
+    if (entry.interest == 0) continue;
+    for (uint32_t at = 0, end = std::min(row.size, kMaxRaters); at < end; ++at) {
+      const uint32_t user = row.nodes[at];
+      if (user == owner) {
+        end = std::min(row.size, end + 1);
+        continue;
+      }
+      if (!place_of[user]) {
+        peers_.push_back({0, user, 0, entry.item});
+        place_of[user] = peers_.size();
+      }
+      Peer& peer = peers_[place_of[user] - 1];
+      peer.overlap += weigh(entry, row.scores[at], times ? times[at] : NAN);
+      ++peer.shared;
+    }
+  }
+  size_t useful = 0;
+  for (Peer peer : peers_) {
+    place_of[peer.user] = 0;
+    const uint32_t activity = graph.row(kUser, peer.user).size;
+    peer.overlap /= std::sqrt(activity + kActivityPrior);
+    if (activity > peer.shared && peer.overlap > 0) peers_[useful++] = peer;
+  }
+  const auto nearer = [&](const Peer& a, const Peer& b) {
+    return a.overlap != b.overlap ? a.overlap > b.overlap : graph.precedes(kUser, a.user, b.user);
+  };
+  size_t taken = 0;
+  for (size_t spent = 0, sorted = 0; spent < budget && taken < std::min(useful, kMaxPeers);) {
+    if (taken == sorted) {
+      sorted = std::min(useful, 4 * sorted + 256);
+      std::nth_element(&peers_[taken], peers_.data() + sorted, peers_.data() + useful, nearer);
+      std::sort(&peers_[taken], peers_.data() + sorted, nearer);
+    }
+    spent += std::min(graph.row(kUser, peers_[taken++].user).size, kMaxCounted);
+  }
+  peers_.resize(taken);
+}
+
+void Poll::take(const Graph& graph, const Together& together, const Reading& reading,
+                uint32_t owner, const Profile& profile) {
+  votes_.assign(graph.size(kItem), {});
+  const ByScore& liking = together.liking();
+  const auto& entries = profile.entries;
+  find_peers(graph, owner, {entries.data(), entries.size()}, kPeerRatings,
+             [&](const Entry& entry, int16_t score, double) {
+               return (entry.liking + entry.interest / 4) * (liking(score) + 0.25f);
+             });
+  best_likeness_ = peers_.empty() ? 0 : peers_[0].overlap / std::sqrt(entries.size() + 0.0f);
+  ask_peers(graph, liking);
+  if (!profile.is_timed) return;
+
+  const double rate = 10 / reading.time_spread;
+  find_peers(graph, owner, {entries.data(), std::min(entries.size(), kRecentItems)},
+             kRecentPeerRatings, [&](const Entry& entry, int16_t, double time) {
+               const float gap = std::abs(time - profile.last_time) * rate;
+               const float closeness = 0.3f + (std::isnan(gap) ? 0 : 1 / (1 + gap));
+               return entry.interest * (entry.recency[0] + entry.recency[1]) * closeness;
+             });
+  ask_recent_peers(graph, reading, profile.last_time);
+}
+
+void Poll::ask_peers(const Graph& graph, const ByScore& liking) {
+  total_weight_ = 0;
+  for (size_t rank = 0; rank < peers_.size(); ++rank) {
+    const Peer& peer = peers_[rank];
+    const float likeness = peer.overlap / peers_[0].overlap, weight = likeness * likeness;
+    const float close = weight * weight / (rank + 6), own = offset(graph.moments(kUser, peer.user));
+    total_weight_ += weight;
+    const Row& row = graph.row(kUser, peer.user);
+    for (uint32_t at = 0; at < std::min(row.size, kMaxCounted); ++at) {
+      Votes& votes = votes_[row.nodes[at]];
+      const float liked = liking(row.scores[at]);
+      votes.rated += weight;
+      votes.liked += weight * liked;
+      votes.surprise += weight * (row.scores[at] * (1.0f / kScoreUnit) - own);
+      votes.close += close * liked;
+    }
+  }
+}
+
+void Poll::ask_recent_peers(const Graph& graph, const Reading& reading, double last_time) {
+  const double rate = 50 / reading.time_spread;
+  for (const Peer& peer : peers_) {
+    const Row& row = graph.row(kUser, peer.user);
+    const Details& details = graph.details(kUser, peer.user);
+    if (!details.turns) continue;
+    const float likeness = peer.overlap / peers_[0].overlap, weight = likeness * likeness;
+    const uint16_t anchor = details.turns[graph.find(kUser, peer.user, peer.anchor)];
+    for (uint32_t at = 0; at < std::min(row.size, kMaxCounted); ++at) {
+      Votes& votes = votes_[row.nodes[at]];
+      const int distance = static_cast<int16_t>(details.turns[at] - anchor);
+      const float near = weight * 10 / (10 + std::abs(distance));
+      const float gap = std::abs(details.times[at] - last_time) * rate;
+      votes.near += near;
+      votes.next += distance > 0 ? near : 0;
+      votes.current += std::isnan(gap) ? 0 : weight / (1 + gap);
+    }
+  }
+}
+
+void Poll::promise(Span<const ItemSums> sums, std::vector<float>& out) const {
+  constexpr float kTiny = 1e-9f, kPopularityShare = 0.03f;
+  float liked = kTiny, recent = kTiny, popularity = kTiny;
+  const auto popularity_of = [&](size_t item) { return sums[item].liking + 1.0f * sums[item].raters; };
+  for (size_t item = 0; item < sums.size; ++item) {
+    liked = std::max(liked, votes_[item].liked);
+    recent = std::max(recent, votes_[item].near + votes_[item].next);
+    popularity = std::max(popularity, popularity_of(item));
+  }
+  out.resize(sums.size);
+  for (size_t item = 0; item < sums.size; ++item) {
+    const Votes& votes = votes_[item];
+    out[item] = votes.liked * (1 / liked) + (votes.near + votes.next) * (1 / recent) +
+                popularity_of(item) * (kPopularityShare / popularity);
+  }
+}
+
+}  // namespace igmc

@@ -1,0 +1,47 @@
+// What the users most like the history's owner rated. These votes choose the candidates.
+#pragma once
+
+#include "lists/query.hpp"
+
+namespace igmc {
+
+struct Votes {
+  float rated = 0, liked = 0;  // by the peers
+  float surprise = 0;          // their scores less their offsets
+  float close = 0;             // liked, by the very nearest peers
+  float near = 0, next = 0;    // by peers of the latest items: around those, and just after them
+  float current = 0;           // by those peers, at about the history's last time
+};
+
+class Poll {
+ public:
+  void take(const Graph& graph, const Together& together, const Reading& reading, uint32_t owner,
+            const Profile& profile);
+
+  const Votes& of(uint32_t item) const { return votes_[item]; }
+  float total_weight() const { return total_weight_; }
+  float best_likeness() const { return best_likeness_; }
+
+  // One number for each item, by which candidates are chosen. It is 0 only for an unrated item.
+  void promise(Span<const ItemSums> sums, std::vector<float>& out) const;
+
+ private:
+  struct Peer {
+    float overlap = 0;
+    uint32_t user, shared = 0;
+    uint32_t anchor;  // the first of the history's items that it shares
+  };
+
+  template <class Weigh>
+  void find_peers(const Graph& graph, uint32_t owner, Span<const Entry> entries, size_t budget,
+                  Weigh weigh);
+  void ask_peers(const Graph& graph, const ByScore& liking);
+  void ask_recent_peers(const Graph& graph, const Reading& reading, double last_time);
+
+  std::vector<Votes> votes_;
+  std::vector<uint32_t> place_of_;  // by user: its place in peers_ + 1, or 0
+  std::vector<Peer> peers_;
+  float total_weight_, best_likeness_;
+};
+
+}  // namespace igmc
