@@ -103,8 +103,6 @@ void for_each_input(const Context& context, Put put) {
     with_level(IGMC_OF(s.after[k]), name, "after");
     relative(IGMC_OF(s.before[k]), name, "before");
   }
-  relative(IGMC_OF(s.adjacent), "adjacent");
-  relative(IGMC_OF(s.best_adjacent), "most adjacent");
   relative(IGMC_OF(s.votes.near), "recent peers near");
   relative(IGMC_OF(s.votes.next), "recent peers next");
   relative(IGMC_OF(s.votes.current), "recent peers current");

@@ -160,8 +160,6 @@ void Examiner::compare_with_history(const PairSums* sums, Signals& out) const {
         out.after[k] += weight * after;
         out.before[k] += weight * before;
       }
-      out.adjacent += entry.interest * (after + before);
-      out.best_adjacent = std::max(out.best_adjacent, entry.interest * (after + before));
     }
     float strength = weights.side[kLiked][kWhole] * cosines[kLiked] * (1 + entry.recency[1]);
     if (strength <= strengths[kReasons - 1]) continue;

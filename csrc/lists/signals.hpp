@@ -24,7 +24,7 @@ struct Signals {
   float share_given[kPlanes];  // of each entry's raters, those who rated the candidate
   float walk;                  // the same, with rare entries counting for more
   float alike_surprise, alike_weight, disliked;
-  float after[kRecencies], before[kRecencies], adjacent, best_adjacent;
+  float after[kRecencies], before[kRecencies];
   float trend[3], earlier;  // its raters just before the history's last time, and all before it
   uint32_t reasons[kReasons];
 };

@@ -8,13 +8,6 @@ from numpy.typing import NDArray
 from igmc.errors import IgmcError
 from igmc.ratings.table import Ratings
 
-RELEVANT_SHARE = 0.3  # of the scale, from its top
-
-
-def relevant_from(low: float, high: float) -> float:
-    """The lowest rating that counts as liked, less a hair for rounding."""
-    return high - (RELEVANT_SHARE + 1e-9) * (high - low)
-
 
 class Quality(NamedTuple):
     ndcg: NDArray[np.float64]  # of each user

@@ -1,16 +1,19 @@
 """The rating scale: its range, its moments, and which relation each rating is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from igmc import _core
+from igmc.ratings.table import Ratings
+from igmc.ratings.tails import has_heavy_tail
 
 MAX_LEVELS = 100
 BINS = 64  # for ratings with more distinct values than MAX_LEVELS
 STANDARD_LEVELS = np.arange(-2.5, 2.01, 0.5)  # in standard deviations from the mean
+LIKED_SHARE = 0.3  # of the scale, from its top
 MAX_SCORE = 16  # standard deviations; keeps a score within 16 bits
 
 
@@ -21,6 +24,8 @@ class Scale:
     mean: float
     spread: float
     levels: tuple[float, ...]  # one for each relation; a rating takes the nearest
+    logarithmic: bool = False  # for counts: all but low and high are then of ln(1 + count)
+    time_spread: float | None = None  # of the ratings' times, if they had any
 
     @classmethod
     def of(cls, ratings: NDArray[np.float64], *, standard_levels: bool = False) -> Self:
@@ -34,19 +39,50 @@ class Scale:
         return cls(low, high, mean, spread, tuple(levels.tolist()))
 
     @classmethod
+    def suiting(cls, ratings: Ratings, *, standard_levels: bool) -> Self:
+        values, is_events = ratings.values, ratings.feedback == "events"
+        scale = cls.of(values, standard_levels=standard_levels)
+        if is_events or (standard_levels and scale.low >= 0 and has_heavy_tail(values)):
+            damped = cls.of(np.log1p(values), standard_levels=True)
+            scale = replace(damped, low=scale.low, high=scale.high, logarithmic=True)
+        if is_events:  # where repeats are rare, their spread would make much of each
+            scale = replace(scale, spread=1.0)
+        return replace(scale, time_spread=_time_spread(ratings.times))
+
+    def modelled(self, ratings: Any) -> Any:
+        return np.log1p(np.maximum(ratings, 0)) if self.logarithmic else ratings
+
+    def restored(self, modelled: Any) -> Any:
+        return np.expm1(np.minimum(modelled, 700)) if self.logarithmic else modelled
+
+    @property
+    def liked_from(self) -> float:
+        """The lowest rating in the scale's top part, less a hair for rounding."""
+        low, high = self.modelled(self.low), self.modelled(self.high)
+        return float(self.restored(high - (LIKED_SHARE + 1e-9) * (high - low)))
+
+    @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         return cls(**{**fields, "levels": tuple(fields["levels"])})
 
     def relations(self, ratings: NDArray[np.float64]) -> NDArray[np.uint8]:
         levels = np.array(self.levels)
-        return np.searchsorted((levels[:-1] + levels[1:]) / 2, ratings).astype(np.uint8)
+        return np.searchsorted((levels[:-1] + levels[1:]) / 2, self.modelled(ratings)).astype(np.uint8)
 
     def scores(self, ratings: NDArray[np.float64]) -> NDArray[np.int16]:
         """Standardised ratings in fixed point, so that sums of them are exact."""
-        scores = ratings - self.mean
+        scores = self.modelled(ratings) - self.mean
         scores *= _core.SCORE_UNIT / self.spread
         limit = MAX_SCORE * _core.SCORE_UNIT
         return scores.clip(-limit, limit, out=scores).round(out=scores).astype(np.int16)
 
     def clip(self, predictions: NDArray[Any]) -> NDArray[np.float64]:
         return np.clip(predictions.astype(np.float64), self.low, self.high)
+
+
+def _time_spread(times: NDArray[np.float64] | None) -> float | None:
+    """The span of all but the outermost, which a few placeholder dates do not change."""
+    if times is None or not len(known := times[~np.isnan(times)]):
+        return None
+    early, late = np.quantile(known, [0.05, 0.95])
+    return float(late - early or np.ptp(known)) or None

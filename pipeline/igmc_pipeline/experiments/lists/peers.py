@@ -69,7 +69,7 @@ def ials(matrix: sparse.csr_array, factors: int, confidence: float, ridge: float
 
 # Each setting's values in order, and the search starts in the middle of each.
 PEERS: dict[str, tuple[Callable[..., Scorer], dict[str, tuple[Any, ...]]]] = {
-    "EASE": (ease, {"ridge": tuple(2.0**power for power in range(2, 15))}),
+    "EASE": (ease, {"ridge": tuple(2.0**power for power in range(-2, 21))}),
     "RP3β": (
         rp3beta,
         {

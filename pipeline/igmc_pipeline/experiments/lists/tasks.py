@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from igmc.errors import IgmcError
-from igmc.evaluation.list_quality import Wanted, relevant_from
+from igmc.evaluation.list_quality import Wanted
+from igmc.ratings.scale import Scale
 from igmc.ratings.split import TEST, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.reading.read import read_ratings
@@ -57,8 +58,7 @@ class Task(NamedTuple):
 
     @property
     def threshold(self) -> float:
-        values = self.train.values
-        return 0 if self.train.feedback == "events" else relevant_from(values.min(), values.max())
+        return 0 if self.train.feedback == "events" else Scale.of(self.train.values).liked_from
 
     def wanted(self) -> Wanted:
         return Wanted.of(self.test, self.threshold)

@@ -1,0 +1,1 @@
+"""Candidates for lists, their inputs, and the examples that a ranker learns from."""
