@@ -8,7 +8,7 @@
 namespace igmc {
 namespace {
 
-constexpr float kLargestInput = 8;
+constexpr float kLargestInput = 127.0f / 32;  // shards hold inputs as bytes, in 32nds
 const char* const kPlaneNames[kPlanes] = {"rated", "liked"};
 const char* const kRidgeNames[kRidges] = {"loose", "firm"};
 const char* const kRecencyNames[kRecencies] = {"latest", "recent", "lately"};

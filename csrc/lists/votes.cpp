@@ -8,7 +8,7 @@
 namespace igmc {
 namespace {
 
-constexpr uint32_t kMaxRaters = 1024;  // of one item; the first in key order
+constexpr uint32_t kPolledRaters = 1024;  // of one item; the first in key order
 constexpr size_t kMaxPeers = 1024;
 // Peers are taken until they have this many ratings, so sparse data gets more of them.
 constexpr size_t kPeerRatings = 32'000, kRecentPeerRatings = 24'000;
@@ -27,7 +27,7 @@ void Poll::find_peers(const Graph& graph, uint32_t owner, Span<const Entry> entr
     const Row& row = graph.row(kItem, entry.item);
     const double* times = graph.details(kItem, entry.item).times;
     if (entry.interest == 0) continue;
-    for (uint32_t at = 0, end = std::min(row.size, kMaxRaters); at < end; ++at) {
+    for (uint32_t at = 0, end = std::min(row.size, kPolledRaters); at < end; ++at) {
       const uint32_t user = row.nodes[at];
       if (user == owner) {
         end = std::min(row.size, end + 1);

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from igmc import _core
 from igmc.evidence.index import IdIndex
+from igmc.lists.candidates import Finder, Histories
+from igmc.lists.ranking import Lister
+from igmc.model.ranker import Ranker
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 from igmc.subgraphs.graph import (
@@ -34,7 +37,7 @@ class Evidence:
     scale: Scale
     graph: _core.Graph
     ids: tuple[IdIndex, IdIndex]
-    feedback: str
+    finder: Finder  # shared with all that is edited from this
     built_nodes: int
     source: Ratings | None  # what the graph was built from, until an edit changes a rating
 
@@ -44,7 +47,7 @@ class Evidence:
     ) -> Self:
         graph = build_graph(ratings, scale, exact=True).open(newcomers)
         ids = IdIndex.of(ratings.user_ids), IdIndex.of(ratings.item_ids)
-        return cls(scale, graph, ids, ratings.feedback, sum(map(len, ids)), ratings)
+        return cls(scale, graph, ids, Finder(graph, scale), sum(map(len, ids)), ratings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         ratings, newcomers = self.contents()
@@ -72,6 +75,14 @@ class Evidence:
         """The users, items, values and times of these users' ratings."""
         return *self.neighbours(USER, users), *self.graph.row_details(users)
 
+    def histories(self, users: Nodes, *, with_times: bool = True) -> Histories:
+        _, items, values, times = self.rated_by(users)
+        lengths = self.degrees(USER, users)
+        return Histories.of(users, lengths, items, values, times if with_times else None)
+
+    def lister(self, ranker: Ranker, threads: int) -> Lister:
+        return Lister(self.finder, self.graph, ranker.scores, threads)
+
     def ratings(self) -> Ratings:
         """Every rating, under the present dense ids."""
         ids = self.ids[USER].texts(), self.ids[ITEM].texts()
@@ -79,7 +90,7 @@ class Evidence:
             return replace(self.source, user_ids=ids[USER], item_ids=ids[ITEM])
         users, items, values, times = self.rated_by(self.nodes(USER))
         known = None if np.isnan(times).all() else times
-        return Ratings(*ids, users, items, values, known, feedback=self.feedback)
+        return Ratings(*ids, users, items, values, known, feedback=self.scale.feedback)
 
     def contents(self) -> tuple[Ratings, tuple[Nodes, Nodes]]:
         """What `build` needs to make the same again. Ids without a rating are gone from it."""
@@ -123,7 +134,7 @@ class Evidence:
         """A rating replaces its pair's earlier one, but events add up."""
         evidence, users, items = self.locate_ratings(ratings)
         values, times = ratings.values, ratings.times
-        if self.feedback == "events":
+        if self.scale.feedback == "events":
             earlier_values, earlier_times = evidence.graph.pair_details(users, items)
             values = values + np.nan_to_num(earlier_values)
             if times is not None:

@@ -12,7 +12,7 @@ from igmc.ratings.table import Ratings
 
 HIDDEN_SHARES = 0.05, 0.3
 MAX_GIVEN = 16
-MAX_PER_USER = 16  # on average
+RATINGS_PER_QUIZ = 6  # with fewer, the quizzes would repeat each other
 ENOUGH_ITEMS = 30
 # What is hidden: the latest items, any, or all but a few. Only the first kind shows its times.
 KINDS = {"latest": 0.5, "any": 0.35, "few": 0.15}
@@ -31,21 +31,18 @@ class Quizzes:
         return type(self)(self.shown.part(start, stop), self.wanted.part(start, stop))
 
 
-def liked_from(scale: Scale, feedback: str) -> float:
-    return 0.0 if feedback == "events" else scale.liked_from
-
-
 def set_quizzes(ratings: Ratings, scale: Scale, count: int, seed: int) -> Quizzes:
     """Up to `count`."""
     random = np.random.default_rng([seed, 3])
-    is_liked = ratings.values >= liked_from(scale, ratings.feedback)
+    is_liked = ratings.values >= scale.liked_from
     lengths = np.bincount(ratings.users, minlength=len(ratings.user_ids))
     likers = np.flatnonzero(np.bincount(ratings.users[is_liked], minlength=len(lengths)))
+    count = min(count, len(ratings) // RATINGS_PER_QUIZ) if len(likers) else 0
     times = ratings.times if scale.time_spread else None
     shares = UNTIMED_KINDS if times is None else KINDS
-    kinds = random.choice([*shares], min(count, MAX_PER_USER * len(likers)), p=[*shares.values()])
+    kinds = random.choice([*shares], count, p=[*shares.values()])
     owners = np.empty(len(kinds), np.int32)
-    for kind in shares:
+    for kind in np.unique(kinds):
         # Long histories hold more to learn from. One item alone still shows what people start with.
         chances = np.minimum(lengths[likers], ENOUGH_ITEMS) ** (1.0 if kind == "few" else 0.5)
         owners[kinds == kind] = random.choice(likers, (kinds == kind).sum(), p=chances / chances.sum())

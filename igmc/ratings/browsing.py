@@ -1,7 +1,7 @@
 """Made-up people who come across items over time, and take or rate some. A ranker learns on them.
 
-What someone is exposed to depends on fame, fashion, their tastes, their mood on that visit, and the
-item that they took last. Items come in families, such as series or one artist's albums.
+What someone is exposed to depends on fame, fashion, their tastes, their mood on that visit, and where
+on the shelves they last looked. Items come in families, such as series or one artist's albums.
 """
 
 from dataclasses import dataclass
@@ -33,6 +33,7 @@ class Market:
     family_pull: float  # towards the families of the items that the user has
     bundles: float  # the share of families that are taken whole
     mood: float
+    shelf: float  # towards the items that are shown just after the last one taken
     fashion: float
     lifetime: float  # of a user
     visit_size: float
@@ -47,10 +48,10 @@ class Market:
         def between(low: float, high: float) -> float:
             return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
-        activity = between(2, 90)
+        activity = between(2, 25) if random.random() < 0.35 else between(25, 110)
         return cls(
-            users=round(min(6000, between(12_000, 160_000) / activity)),
-            items=round(between(max(150, 10 * activity), 4000)),
+            users=round(min(4000, between(10_000, 90_000) / activity)),
+            items=round(between(max(150, 10 * activity), 2000 + 80 * activity)),
             activity=activity,
             activity_tail=random.uniform(0.6, 1.4),
             least_activity=int(random.choice([1, 1 + activity // 3])),
@@ -62,14 +63,15 @@ class Market:
             family_pull=random.uniform(0.5, 4),
             bundles=random.choice([0, 0, 0.1, 0.4]),
             mood=random.uniform(0.3, 1.6),
-            fashion=random.uniform(0.5, 4),
-            lifetime=between(0.003, 0.5),
+            shelf=random.choice([0, 1, 1]) * random.uniform(1, 4),
+            fashion=random.uniform(1, 5),
+            lifetime=between(0.0003, 0.5),
             visit_size=between(1, 2 + activity / 5),
             levels=int(random.choice([0, 0, 0, 0, 2, 5, 5, 5, 10, 10, 100])),
             centre=random.uniform(0.55, 0.82),
             noise=random.uniform(0.6, 1.1),
             repeats=random.choice([0, 0, 0.5, 2]),
-            ticks=random.choice([0, 3e3, 1e5, 1e8]),
+            ticks=random.choice([0, 3e3, 1e8, 1e8]),
         )
 
 
@@ -84,12 +86,16 @@ class _Catalogue:
             return 0.8 * random.normal(size=(count, *shape))[self.family] + 0.6 * own
 
         themes = random.normal(size=(market.genres, market.rank))
-        traits = themes[random.integers(market.genres, size=count)][self.family]
-        traits = (traits + inherited(market.rank)) / np.sqrt(np.arange(2, market.rank + 2))
-        self.traits = traits / np.linalg.norm(traits, axis=1, keepdims=True)
+        genres = random.integers(market.genres, size=count)[self.family]
+        traits = (themes[genres] + inherited(market.rank)) / np.sqrt(np.arange(2, market.rank + 2))
+        self.traits = (traits / np.linalg.norm(traits, axis=1, keepdims=True)).astype(np.float32)
         renown = inherited()
         ranks = np.argsort(np.argsort(-renown)) + 1 + market.items * 10 ** random.uniform(-3, -1.3)
         self.fame = -market.popularity_tail * np.log(ranks)
+        # From 0 to 1. Famous items take more of the shelves, as they are shown more often.
+        order = np.lexsort((inherited() - random.uniform(0, 2) * renown, genres * random.integers(2)))
+        room = np.exp(self.fame[order] / 2)
+        self.shelf = (np.cumsum(room) / room.sum())[order.argsort()]
         self.quality = 0.5 * (random.uniform(0, 0.7) * renown + 0.8 * inherited())
         self.release = random.uniform(-random.uniform(0.2, 3), 0.95, market.items)
         self.vogue = 10 ** random.uniform(-1.7, -0.5)
@@ -126,7 +132,7 @@ def _live(
 
     def leaning() -> NDArray[Any]:
         favourite = catalogue.traits[random.integers(market.items)]
-        return catalogue.traits @ (2 * favourite + 0.8 * random.normal(size=market.rank))
+        return catalogue.traits @ (2 * favourite + 0.8 * random.standard_normal(market.rank, np.float32))
 
     taste, mood = leaning(), leaning()
     pull = catalogue.fame * random.uniform(0.6, 1.3) + market.taste * (0.8 * taste + 0.5 * leaning())
@@ -134,17 +140,21 @@ def _live(
     start = random.random()
     moments = start + np.sort(random.random(visits)) ** 2 * market.lifetime * (1 - start)
     warmth = np.zeros(len(catalogue.is_bundle))
-    items, times = [], []
+    items, times, spot = [], [], random.random()
     for moment, count in zip(moments, 1 + random.multinomial(size - visits, [1 / visits] * visits), strict=True):
         age = moment - catalogue.release
         mood = 0.7 * mood + 0.7 * leaning()
         odds = pull + market.mood * mood + market.family_pull * warmth[catalogue.family]
         odds += np.where(age < 0, -8, market.fashion * np.exp(-np.abs(age) / catalogue.vogue))
-        taken = np.argpartition(-(odds + random.gumbel(size=market.items)), count)[:count]
+        odds += market.shelf / (1 + np.square((catalogue.shelf - spot - 0.03) / 0.06))
+        taken = np.argpartition(-(odds - np.log(random.standard_exponential(market.items))), count)[:count]
         bundled = catalogue.family[taken][catalogue.is_bundle[catalogue.family[taken]]]
         extra = np.flatnonzero(np.isin(catalogue.family, bundled) & (pull > -np.inf))
         taken = np.union1d(taken, extra[random.random(len(extra)) < 0.85])
         taken = taken[np.argsort(-odds[taken] - random.gumbel(size=len(taken)))]
+        if market.shelf:
+            spot = np.median(catalogue.shelf[taken[: 1 + len(taken) // 2]])
+            taken = taken[np.argsort(catalogue.shelf[taken] + 0.02 * random.normal(size=len(taken)))]
         pull[taken] = -np.inf
         warmth **= 1.3
         warmth[catalogue.family[taken]] = 0.95

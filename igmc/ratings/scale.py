@@ -26,6 +26,7 @@ class Scale:
     levels: tuple[float, ...]  # one for each relation; a rating takes the nearest
     logarithmic: bool = False  # for counts: all but low and high are then of ln(1 + count)
     time_spread: float | None = None  # of the ratings' times, if they had any
+    feedback: str = "ratings"
 
     @classmethod
     def of(cls, ratings: NDArray[np.float64], *, standard_levels: bool = False) -> Self:
@@ -46,8 +47,11 @@ class Scale:
             damped = cls.of(np.log1p(values), standard_levels=True)
             scale = replace(damped, low=scale.low, high=scale.high, logarithmic=True)
         if is_events:  # where repeats are rare, their spread would make much of each
-            scale = replace(scale, spread=1.0)
-        return replace(scale, time_spread=_time_spread(ratings.times))
+            scale = replace(scale, spread=1.0, feedback="events")
+        return scale.for_times_of(ratings)
+
+    def for_times_of(self, ratings: Ratings) -> Self:
+        return replace(self, time_spread=_time_spread(ratings.times))
 
     def modelled(self, ratings: Any) -> Any:
         return np.log1p(np.maximum(ratings, 0)) if self.logarithmic else ratings
@@ -57,7 +61,9 @@ class Scale:
 
     @property
     def liked_from(self) -> float:
-        """The lowest rating in the scale's top part, less a hair for rounding."""
+        """The lowest rating in the scale's top part, less a hair for rounding. Any event."""
+        if self.feedback == "events":
+            return 0.0
         low, high = self.modelled(self.low), self.modelled(self.high)
         return float(self.restored(high - (LIKED_SHARE + 1e-9) * (high - low)))
 

@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -57,11 +58,12 @@ def subgraphs_of(evidence):
 @pytest.mark.parametrize("feedback", ["ratings", "events"])
 @given(batches, steps, st.booleans())
 def test_any_edits_leave_what_a_dictionary_holds(feedback, first, later, tidies_often):
+    scale = replace(SCALE, feedback=feedback)
     with pytest.MonkeyPatch.context() as patch:
         if tidies_often:
             patch.setattr(index, "MAX_RECENT", 1)
             patch.setattr(module, "SPARE_NODES", -4)
-        original = evidence = Evidence.build(as_ratings(first, feedback), SCALE)
+        original = evidence = Evidence.build(as_ratings(first, feedback), scale)
         held, established = dict(first), [set(side) for side in zip(*first, strict=True)]
         for step in later:
             if isinstance(step, tuple):
@@ -85,8 +87,8 @@ def test_any_edits_leave_what_a_dictionary_holds(feedback, first, later, tidies_
         np.flatnonzero([name not in known for name in ids.to_pylist()]).astype(np.int32)
         for ids, known in zip((ratings.user_ids, ratings.item_ids), established, strict=True)
     ]
-    expected = subgraphs_of(Evidence.build(ratings, SCALE, tuple(newcomers)))
-    stored = decode_evidence(encode_evidence(evidence), SCALE)
+    expected = subgraphs_of(Evidence.build(ratings, scale, tuple(newcomers)))
+    stored = decode_evidence(encode_evidence(evidence), scale)
     for same in (evidence, stored, pickle.loads(pickle.dumps(evidence)), copy.deepcopy(evidence)):
         assert subgraphs_of(same) == expected
         np.testing.assert_equal(held_by(same), held)
