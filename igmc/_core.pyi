@@ -79,3 +79,30 @@ def head_backward(
     to_inputs: bool,
     threads: int,
 ) -> tuple[Array, Arrays]: ...
+
+KEPT_ITEMS: int
+LIST_INPUTS: tuple[str, ...]
+REASONS: int
+SCORE_STEPS: int
+SHORTLIST: int
+
+class Lists:
+    def __init__(
+        self,
+        graph: Graph,
+        liking: Array,
+        interest: Array,
+        time_spread: float | None,
+        kept_items: int,
+    ) -> None: ...
+    def candidates(
+        self,
+        graph: Graph,
+        histories: Arrays,
+        count: int,
+        novelty: float,
+        excluded: Array,
+        further: Array,
+        threads: int,
+    ) -> Arrays: ...
+    def likeness(self, graph: Graph, item: int) -> Array: ...

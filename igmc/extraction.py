@@ -86,6 +86,7 @@ def extract(
     max_edges: int | None = SubgraphSettings.max_edges,
     draws: int = SubgraphSettings.draws,
     max_train_pairs: int | None = PairSettings.max_train_pairs,
+    list_examples: int = PairSettings.list_examples,
     engine: str = EngineSettings.engine,
     seed: int = SubgraphSettings.seed,
     threads: int | None = ThreadSettings.threads,

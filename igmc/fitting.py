@@ -47,6 +47,7 @@ def fit(
     max_edges: int | None = SubgraphSettings.max_edges,
     draws: int = SubgraphSettings.draws,
     max_train_pairs: int | None = PairSettings.max_train_pairs,
+    list_examples: int = PairSettings.list_examples,
     engine: str = EngineSettings.engine,
     epochs: int | ByPreset = BY_PRESET,
     batch_size: int | ByPreset = BY_PRESET,

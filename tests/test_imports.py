@@ -18,6 +18,7 @@ LAYERS = (
     "folders",
     "reading",
     "subgraphs",
+    "lists",
     "model",
     "evidence",
     "nn",

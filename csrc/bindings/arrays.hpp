@@ -54,5 +54,6 @@ struct HeldGraph {
 void bind_graph(py::module_& module);
 void bind_extraction(py::module_& module);
 void bind_kernel(py::module_& module);
+void bind_lists(py::module_& module);
 
 }  // namespace igmc

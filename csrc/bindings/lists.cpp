@@ -55,9 +55,9 @@ Array<Out> joined(const std::vector<Candidates>& all, std::vector<T> Candidates:
   return out;
 }
 
-py::tuple candidates(Lists& lists, const HeldGraph& held, const QueryArrays& histories, size_t count,
-                     float novelty, const Array<int32_t>& excluded, const Array<int32_t>& further,
-                     size_t threads) {
+py::tuple candidates(Lists& lists, const HeldGraph& held, const QueryArrays& histories,
+                     size_t count, float novelty, const Array<int32_t>& excluded,
+                     const Array<int32_t>& further, size_t threads) {
   const Graph& graph = lists.related(held);
   const auto queries = to_queries(histories);
   const Offer offer{count, novelty, view_ids(excluded), view_ids(further)};
@@ -86,12 +86,13 @@ Array<float> likeness(Lists& lists, const HeldGraph& held, uint32_t item) {
 void bind_lists(py::module_& module) {
   module.attr("LIST_INPUTS") = py::tuple(py::cast(list_input_names()));
   module.attr("SHORTLIST") = kShortlist;
+  module.attr("KEPT_ITEMS") = kKeptItems;
   module.attr("REASONS") = kReasons;
   module.attr("SCORE_STEPS") = ByScore::kSteps;
   py::class_<Lists>(module, "Lists")
       .def(py::init<const HeldGraph&, const Array<float>&, const Array<float>&,
                     std::optional<double>, uint32_t>(),
-           "graph"_a, "liking"_a, "interest"_a, "time_spread"_a, "kept_items"_a = kKeptItems)
+           "graph"_a, "liking"_a, "interest"_a, "time_spread"_a, "kept_items"_a)
       .def("candidates", candidates, "graph"_a, "histories"_a, "count"_a, "novelty"_a, "excluded"_a,
            "further"_a, "threads"_a)
       .def("likeness", likeness, "graph"_a, "item"_a);

@@ -2,10 +2,6 @@
 #include "bindings/arrays.hpp"
 #include "simd.hpp"
 
-namespace igmc {
-void bind_lists(py::module_& module);
-}
-
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {

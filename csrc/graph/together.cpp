@@ -134,7 +134,8 @@ void Together::add_changed(const Counted& user, const Counted& otherwise, int si
   std::vector<uint32_t> all(user.size), changed;
   for (uint32_t at = 0; at < user.size; ++at) {
     all[at] = at;
-    if (!std::binary_search(others.begin(), others.end(), identity(user, at))) changed.push_back(at);
+    if (!std::binary_search(others.begin(), others.end(), identity(user, at)))
+      changed.push_back(at);
   }
   for (uint32_t first : all) {
     auto& cells = rows_[slot(user.items[first])].cells;
@@ -208,7 +209,8 @@ const PairSums* Together::Reader::among(Span<const uint32_t> items, size_t rows)
         out[at] = {cell[0], cell[1], cell[2], cell[3]};
       }
     } else {
-      for (size_t at = 0; at < count; ++at) out[at] = {cells[2 * slots[at]], cells[2 * slots[at] + 1]};
+      for (size_t at = 0; at < count; ++at)
+        out[at] = {cells[2 * slots[at]], cells[2 * slots[at] + 1]};
     }
   }
   for (size_t at = 0; at < count; ++at) {

@@ -59,11 +59,14 @@ void for_each_input(const Context& context, Put put) {
 
   put(IGMC_OF((log_count(s.moments) - top) / 1.5f + 1), "popularity");
   put(IGMC_OF(3 / std::sqrt(s.moments.count + 1.0f)), "rarity");
-  put(IGMC_OF(profile.count ? std::abs(log_count(s.moments) - context.popularity) : 0), "popularity gap");
+  put(IGMC_OF(profile.count ? std::abs(log_count(s.moments) - context.popularity) : 0),
+      "popularity gap");
   put(IGMC_OF(2 * offset(s.moments)), "offset");
   put(IGMC_OF(std::log((s.sums.liking + 300.0f) / (300 * (s.sums.raters + 1)))), "liking");
   put(IGMC_OF(std::log((s.sums.raters_with_all + 1.0f + profile.count) /
-                       ((s.sums.raters + 1) * (profile.count + 1.0f))) / 2), "activity of raters");
+                       ((s.sums.raters + 1) * (profile.count + 1.0f))) /
+              2),
+      "activity of raters");
 
   for (int plane : {kRated, kLiked}) {
     const char* name = kPlaneNames[plane];
@@ -108,7 +111,8 @@ void for_each_input(const Context& context, Put put) {
   relative(IGMC_OF(s.votes.current), "recent peers current");
   const char* const trends[] = {"short", "medium", "long"};
   for (size_t k = 0; k < std::size(trends); ++k) relative(IGMC_OF(s.trend[k]), trends[k], "trend");
-  put(IGMC_OF(is_timed ? std::log((s.earlier + 0.3f) / (s.moments.count + 0.6f)) / 2 : 0), "rated earlier");
+  put(IGMC_OF(is_timed ? std::log((s.earlier + 0.3f) / (s.moments.count + 0.6f)) / 2 : 0),
+      "rated earlier");
 #undef IGMC_OF
 }
 
@@ -127,20 +131,23 @@ const std::vector<std::string>& list_input_names() {
   return names;
 }
 
-void write_list_inputs(const Examiner& examiner, const std::vector<Signals>& candidates, float* out) {
+void write_list_inputs(const Examiner& examiner, const std::vector<Signals>& candidates,
+                       float* out) {
   const Profile& profile = examiner.profile();
   Context context{profile, examiner.shortlist(), examiner.users(), examiner.poll().total_weight(),
                   examiner.poll().best_likeness()};
   context.time_spread = examiner.time_spread();
   const auto sums = examiner.item_sums();
-  for (const ItemSums& item : sums) context.most_raters = std::max<float>(context.most_raters, item.raters);
+  for (const ItemSums& item : sums)
+    context.most_raters = std::max<float>(context.most_raters, item.raters);
   for (const Entry& entry : profile.entries) {
     context.popularity += std::log(sums[entry.item].raters + 1.0f) / profile.entries.size();
   }
   const size_t width = list_input_names().size();
   for_each_input(context, [&, column = size_t{0}](auto get, auto...) mutable {
     for (size_t at = 0; at < candidates.size(); ++at) {
-      out[at * width + column] = std::clamp<float>(get(candidates[at]), -kLargestInput, kLargestInput);
+      out[at * width + column] =
+          std::clamp<float>(get(candidates[at]), -kLargestInput, kLargestInput);
     }
     ++column;
   });

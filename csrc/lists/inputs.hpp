@@ -11,6 +11,7 @@ namespace igmc {
 const std::vector<std::string>& list_input_names();
 
 // Writes [candidates, inputs].
-void write_list_inputs(const Examiner& examiner, const std::vector<Signals>& candidates, float* out);
+void write_list_inputs(const Examiner& examiner, const std::vector<Signals>& candidates,
+                       float* out);
 
 }  // namespace igmc

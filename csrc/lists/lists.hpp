@@ -7,8 +7,8 @@ namespace igmc {
 
 // Which items each history is offered. Never one of its own.
 struct Offer {
-  size_t count = kShortlist;     // of the most promising
-  float novelty = 0;             // which divides promise by popularity to this power
+  size_t count = kShortlist;      // of the most promising
+  float novelty = 0;              // which divides promise by popularity to this power
   Span<const uint32_t> excluded;  // from those
   Span<const uint32_t> further;   // offered as well, whatever their promise; distinct
 };

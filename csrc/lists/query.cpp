@@ -22,8 +22,13 @@ void Profile::read(const Query& query, const Reading& reading, const Graph& grap
     if (!std::isnan(time)) {
       first_time = std::min(first_time, time), last_time = std::max(last_time, time);
     }
-    entries.push_back({query.items[at], score, std::isnan(time) ? INFINITY : time,
-                       together.liking()(score), reading.interest(score), 0, {}});
+    entries.push_back({query.items[at],
+                       score,
+                       std::isnan(time) ? INFINITY : time,
+                       together.liking()(score),
+                       reading.interest(score),
+                       0,
+                       {}});
   }
   count = entries.size();
   is_timed = first_time <= last_time;
@@ -41,7 +46,8 @@ void Profile::read(const Query& query, const Reading& reading, const Graph& grap
       const float rate = 1 / kHalfLives[k];  // the mean of a geometric series
       const float recency = (std::exp2(-rate * begin) - std::exp2(-rate * end)) /
                             ((1 - std::exp2(-rate)) * (end - begin));
-      for (size_t at = begin; at < end; ++at) entries[at].recency[k] = recency > 1e-6f ? recency : 0;
+      for (size_t at = begin; at < end; ++at)
+        entries[at].recency[k] = recency > 1e-6f ? recency : 0;
     }
     for (size_t at = begin; at < end; ++at) entries[at].age = (begin + end - 1) / 2.0f;
   }

@@ -71,7 +71,8 @@ class Ridge {
     typename F::Vector sums[kParts] = {};
     for (size_t row = 0; row < count; ++row, rows += stride) {
 #pragma GCC unroll 8
-      for (int part = 0; part < kParts; ++part) sums[part] += F::at(rows + part * Lanes) * shares[row];
+      for (int part = 0; part < kParts; ++part)
+        sums[part] += F::at(rows + part * Lanes) * shares[row];
     }
 #pragma GCC unroll 8
     for (int part = 0; part < kParts; ++part) F::at(block + part * Lanes) -= sums[part];

@@ -33,7 +33,8 @@ Moments moments_of(const Graph& graph, uint32_t item, uint32_t owner) {
 float mean_cosine(const PairSums& both, const ItemSums& first, const ItemSums& second) {
   float sum = 0;
   for (int plane : {kRated, kLiked}) {
-    sum += in_plane(both, plane) * kUnits[plane] * inverse_norm(first, plane) * inverse_norm(second, plane);
+    sum += in_plane(both, plane) * kUnits[plane] * inverse_norm(first, plane) *
+           inverse_norm(second, plane);
   }
   return sum / 2;
 }
@@ -165,7 +166,8 @@ void Examiner::compare_with_history(const PairSums* sums, Signals& out) const {
     if (strength <= strengths[kReasons - 1]) continue;
     uint32_t reason = entry.item;
     for (size_t k = 0; k < kReasons; ++k) {
-      if (strength > strengths[k]) std::swap(strength, strengths[k]), std::swap(reason, out.reasons[k]);
+      if (strength > strengths[k])
+        std::swap(strength, strengths[k]), std::swap(reason, out.reasons[k]);
     }
   }
 }
@@ -226,7 +228,9 @@ void Examiner::fit_regressions() {
       for (size_t entry = 0; entry < weights_.size(); ++entry) {
         const bool is_in = listed + entry < basis_;
         // The history stands for the whole of which it was cut.
-        const float share = is_in ? 1 : kRestScale * (profile_.count - kBasisHistory) / (weights_.size() - kBasisHistory);
+        const float share = is_in ? 1
+                                  : kRestScale * (profile_.count - kBasisHistory) /
+                                        (weights_.size() - kBasisHistory);
         float* sides = ridge_.row(is_in ? basis_ - listed - entry : 0) + size;
         for (size_t side = 0; side < kSides; ++side) {
           sides[side] += share * weights_[entry].side[plane][side];
@@ -234,12 +238,14 @@ void Examiner::fit_regressions() {
       }
       ridge_.solve(size - listed);
       for (size_t at = 0; at <= basis_; ++at) {
-        for (size_t side = 0; side < kSides; ++side) *solution++ = ridge_.solution(basis_ - at, side);
+        for (size_t side = 0; side < kSides; ++side)
+          *solution++ = ridge_.solution(basis_ - at, side);
       }
       for (size_t at = 0; at < listed; ++at) {
         const float factor = -1 / ridge_.diagonal(basis_ - at);
         for (size_t side = 0; side < kSides; ++side) {
-          shortlist_[at].regressed[plane][strength][side] = factor * ridge_.solution(basis_ - at, side);
+          shortlist_[at].regressed[plane][strength][side] =
+              factor * ridge_.solution(basis_ - at, side);
         }
       }
     }

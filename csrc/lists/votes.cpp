@@ -129,7 +129,9 @@ void Poll::ask_recent_peers(const Graph& graph, const Reading& reading, double l
 void Poll::promise(Span<const ItemSums> sums, std::vector<float>& out) const {
   constexpr float kTiny = 1e-9f, kPopularityShare = 0.03f;
   float liked = kTiny, recent = kTiny, popularity = kTiny;
-  const auto popularity_of = [&](size_t item) { return sums[item].liking + 1.0f * sums[item].raters; };
+  const auto popularity_of = [&](size_t item) {
+    return sums[item].liking + 1.0f * sums[item].raters;
+  };
   for (size_t item = 0; item < sums.size; ++item) {
     liked = std::max(liked, votes_[item].liked);
     recent = std::max(recent, votes_[item].near + votes_[item].next);

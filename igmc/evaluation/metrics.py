@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.table import Ratings
 
+Z_95 = 1.96
+
 
 def error_sums(misses: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.array([len(misses), np.square(misses).sum(), np.abs(misses).sum()])
@@ -29,3 +31,20 @@ def score_baselines(training: Ratings, held_out: Ratings) -> dict[str, dict[str,
     scores = {name: summarise(error_sums(missed)) for name, missed in misses.items()}
     scores["bias"]["shrinkage"] = list(bias.shrinkage)
     return scores
+
+
+def paired_interval(
+    terms: NDArray[np.float64], users: NDArray[np.int32], *, lower_wins: bool = True
+) -> dict[str, Any]:
+    """One user's errors go together, so the users are the independent sample."""
+    difference = float(terms.mean())
+    by_user = np.bincount(np.unique(users, return_inverse=True)[1], terms - difference)
+    if len(by_user) < 2:
+        return {"difference": difference, "interval": None, "verdict": "too few users to tell"}
+    margin = Z_95 * float(by_user.std(ddof=1)) * len(by_user) ** 0.5 / len(terms)
+    low, high = difference - margin, difference + margin
+    is_clear = high < 0 or low > 0
+    verdict = (
+        ("wins" if (high < 0) == lower_wins else "loses") if is_clear else "no clear difference"
+    )
+    return {"difference": difference, "interval": [low, high], "verdict": verdict}

@@ -29,10 +29,15 @@ def evaluate_lists(
     """`held_out` has the evidence's dense ids, and none of its pairs."""
     threshold, popularity = evidence.scale.liked_from, evidence.degrees(ITEM)
     wanted = Wanted.of(held_out, threshold)
-    uses_times = evidence.scale.time_spread is not None and _comes_later(evidence, held_out)
+    ignores_times = evidence.scale.time_spread is not None and _fills_gaps(evidence, held_out)
     length = min(n, len(popularity))
     ours = listed_items(
-        ranker, evidence, wanted.users, max(length, REORDERED), threads, uses_times=uses_times
+        ranker,
+        evidence,
+        wanted.users,
+        max(length, REORDERED),
+        threads,
+        with_times=not ignores_times,
     )
     lists = {"model": ours, "popularity": _popular(evidence, wanted.users, popularity, length)}
     if bias is not None:
@@ -45,18 +50,18 @@ def evaluate_lists(
         "n": n,
         "users": len(wanted.users),
         "relevant_from": float(f"{threshold:.6g}"),
-        "uses_times": uses_times,
+        "ignored_times": ignores_times,
         "baselines": scores,
         "versus_popularity": paired_interval(gains, wanted.users, lower_wins=False),
     }
 
 
 def listed_items(
-    ranker: Ranker, evidence: Evidence, users: Nodes, n: int, threads: int, *, uses_times: bool
+    ranker: Ranker, evidence: Evidence, users: Nodes, n: int, threads: int, *, with_times: bool
 ) -> Nodes:
     """A row for each user, filled up with -1."""
     lists = np.full((len(users), n), -1, np.int32)
-    histories = evidence.histories(users, with_times=uses_times)
+    histories = evidence.histories(users, with_times=with_times)
     with progress("Ranking", len(users), "users") as bar:
         for whose, items, *_ in evidence.lister(ranker, threads).rank(histories, n, Controls()):
             lists[whose, np.arange(len(whose)) - np.searchsorted(whose, whose)] = items
@@ -64,14 +69,14 @@ def listed_items(
     return lists
 
 
-def _comes_later(evidence: Evidence, held_out: Ratings) -> bool:
-    """False if most test ratings fill gaps in their users' past, and so are not what came next."""
+def _fills_gaps(evidence: Evidence, held_out: Ratings) -> bool:
+    """Whether most test ratings lie in their users' past, and so are not what came next."""
     if held_out.times is None:
-        return True
+        return False
     users, _, _, times = evidence.rated_by(np.unique(held_out.users))
     latest = np.full(len(evidence.ids[USER]), -np.inf)
     np.fmax.at(latest, users, times)
-    return bool(np.mean(held_out.times < latest[held_out.users]) <= 0.5)
+    return bool(np.mean(held_out.times < latest[held_out.users]) > 0.5)
 
 
 def _popular(evidence: Evidence, users: Nodes, popularity: NDArray[np.int64], n: int) -> Nodes:

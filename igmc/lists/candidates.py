@@ -57,9 +57,11 @@ class Candidates(NamedTuple):
 class Finder:
     """Serves one graph, and all that are edited from it."""
 
-    def __init__(self, graph: _core.Graph, scale: Scale, **budget: int) -> None:
+    def __init__(
+        self, graph: _core.Graph, scale: Scale, kept_items: int = _core.KEPT_ITEMS
+    ) -> None:
         self._scale = scale
-        self._lists = _core.Lists(graph, *taste_curves(scale), scale.time_spread, **budget)
+        self._lists = _core.Lists(graph, *taste_curves(scale), scale.time_spread, kept_items)
 
     def find(
         self,
@@ -92,6 +94,8 @@ def taste_curves(scale: Scale) -> tuple[NDArray[np.float32], NDArray[np.float32]
     if scale.logarithmic:  # to come back is to like, and nobody says that they dislike
         liking, interest = np.clip(0.6 + 0.15 * deviations, 0.2, 1), np.ones(len(steps))
     else:
-        shares = np.clip((scale.mean + deviations - scale.low) / (scale.high - scale.low or 1), 0, 1)
+        shares = np.clip(
+            (scale.mean + deviations - scale.low) / (scale.high - scale.low or 1), 0, 1
+        )
         liking, interest = np.square((shares + 0.1) / 1.1), np.clip((shares - 0.12) / 0.25, 0, 1)
     return liking.astype(np.float32), interest.astype(np.float32)

@@ -35,7 +35,9 @@ def make_examples(
         outsiders = np.random.default_rng(shown.owners).integers(catalogue, size=OUTSIDERS)
         found = finder.find(graph, shown, further=outsiders.astype(np.int32), threads=threads)
         whose = np.arange(len(wanted.owners)).repeat(np.diff(wanted.offsets))
-        is_liked = np.isin(found.histories * catalogue + found.items, whose * catalogue + wanted.items)
+        is_liked = np.isin(
+            found.histories * catalogue + found.items, whose * catalogue + wanted.items
+        )
         slots = np.arange(len(is_liked)) - np.searchsorted(found.histories, found.histories)
         inputs[start + found.histories, slots] = np.rint(found.inputs * INPUT_UNIT)
         labels[start + found.histories, slots] = is_liked

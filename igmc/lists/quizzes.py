@@ -45,7 +45,9 @@ def set_quizzes(ratings: Ratings, scale: Scale, count: int, seed: int) -> Quizze
     for kind in np.unique(kinds):
         # Long histories hold more to learn from. One item alone still shows what people start with.
         chances = np.minimum(lengths[likers], ENOUGH_ITEMS) ** (1.0 if kind == "few" else 0.5)
-        owners[kinds == kind] = random.choice(likers, (kinds == kind).sum(), p=chances / chances.sum())
+        owners[kinds == kind] = random.choice(
+            likers, (kinds == kind).sum(), p=chances / chances.sum()
+        )
     rows = np.flatnonzero(np.isin(ratings.users, owners, kind="table" if len(owners) else None))
     rows = rows[np.argsort(ratings.users[rows], kind="stable")]
     firsts = np.searchsorted(ratings.users[rows], owners)

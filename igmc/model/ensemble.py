@@ -7,10 +7,12 @@ import numpy as np
 
 from igmc.model.architecture import Architecture
 from igmc.model.encoding import Encoding
-from igmc.model.head_weights import Floats
-from igmc.model.heads import MEAN, Head, MeanHead, Numbers
+from igmc.model.head_weights import Floats, HeadWeights, rows_at
+from igmc.model.heads import MEAN, Head, MeanHead
+from igmc.model.ranker import Ranker
 from igmc.model.recipes import RECIPES, Recipe
 from igmc.ratings.scale import Scale
+from igmc.ratings.table import Ratings
 from igmc.subgraphs.inputs import InputNames, input_count
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -25,13 +27,14 @@ def head_prefix(name: str) -> str:
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     architecture: Architecture
-    snapshots: list[Snapshot]
+    snapshots: list[Snapshot]  # none for events, which have no rating to predict
     heads: dict[str, Head]
     inputs: InputNames
     subgraphs: SubgraphSettings
     scale: Scale
     training: dict[str, Any] = field(default_factory=dict)  # the settings, for the record
     encodings: tuple[Encoding, Encoding] = (Encoding(), Encoding())
+    ranker: Ranker | None = None  # without one of its own, the pretrained one serves
 
     @property
     def recipe(self) -> Recipe:
@@ -47,8 +50,11 @@ class Ensemble:
             for turn, draw in enumerate(draws)
         ]
 
-    def transferred(self, ratings: Numbers) -> Self:
+    def transferred(self, ratings: Ratings) -> Self:
         """The same weights on the scale of these ratings."""
+        if ratings.feedback == "events" or not self.snapshots:
+            scale = Scale.suiting(ratings, standard_levels=True)
+            return replace(self, scale=scale, snapshots=[], heads={})
         scale, mean = self.recipe.transfer(self.scale, cast(MeanHead, self.heads[MEAN]), ratings)
         return replace(self, scale=scale, heads=self.heads | {MEAN: mean})
 
@@ -70,18 +76,11 @@ class Ensemble:
         readout += range(old.head_inputs - old.features, old.head_inputs)
 
         def rearranged(snapshot: Snapshot) -> Snapshot:
-            maps = map(_rows, snapshot["input_maps"], by_label, strict=True)
+            maps = map(rows_at, snapshot["input_maps"], by_label, strict=True)
             changed = {"input_maps": np.stack([*maps])}
             for prefix in map(head_prefix, self.heads):
-                hidden, shortcut = prefix + "hidden_weight", prefix + "shortcut"
-                changed[hidden] = _rows(snapshot[hidden], readout)
-                changed[shortcut] = _rows(snapshot[shortcut].T, readout).T.copy()
+                changed |= HeadWeights.among(snapshot, prefix).reading(readout).named(prefix)
             return snapshot | changed
 
         snapshots = [*map(rearranged, self.snapshots)]
         return replace(self, architecture=new, snapshots=snapshots, inputs=inputs)
-
-
-def _rows(matrix: Floats, places: list[int]) -> Floats:
-    """The place -1 gives zeros."""
-    return np.pad(matrix, ((0, 1), (0, 0)))[places]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from igmc.model.head_weights import Floats
+from igmc.ratings.scale import Scale, damped, undamped
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -42,16 +43,23 @@ class MeanHead:
 
     shift: float
     stretch: float
+    logarithmic: bool = False  # then that is the expected ln(1 + rating)
     outputs: ClassVar[int] = 1
 
+    @classmethod
+    def standardising(cls, scale: Scale) -> Self:
+        return cls(scale.mean, scale.spread, scale.logarithmic)
+
     def targets(self, ratings: Numbers) -> Floats:
+        ratings = damped(ratings) if self.logarithmic else ratings
         return ((ratings[:, None] - self.shift) / self.stretch).astype(np.float32)
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return (outputs - targets).square().sum()
 
     def decode(self, outputs: Floats) -> Numbers:
-        return self.shift + self.stretch * outputs[:, 0].astype(np.float64)
+        means = self.shift + self.stretch * outputs[:, 0].astype(np.float64)
+        return undamped(means) if self.logarithmic else means
 
     def mix(self, each: Iterable[Numbers]) -> Numbers:
         total: Any = 0

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from igmc.model import transfer
-from igmc.model.heads import MEAN, Head, MeanHead, Numbers
+from igmc.model.heads import MEAN, Head, MeanHead
 from igmc.ratings.scale import Scale
+from igmc.ratings.table import Ratings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,11 +17,11 @@ class Recipe:
     first_estimate: str | None  # the target user's input that the mean starts from
     heads: Callable[[Scale], dict[str, Head]]
     training_defaults: Callable[[int], dict[str, Any]]  # for so many pairs; else the paper's
-    transfer: Callable[[Scale, MeanHead, Numbers], tuple[Scale, MeanHead]]  # to other ratings
+    transfer: Callable[[Scale, MeanHead, Ratings], tuple[Scale, MeanHead]]  # to other ratings
 
 
 def _standardised(scale: Scale) -> dict[str, Head]:
-    return {MEAN: MeanHead(scale.mean, scale.spread)}
+    return {MEAN: MeanHead.standardising(scale)}
 
 
 def _raw_if_usual(scale: Scale) -> dict[str, Head]:

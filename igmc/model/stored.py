@@ -1,6 +1,7 @@
 """config.json and weights.safetensors."""
 
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,20 @@ import safetensors.numpy
 
 from igmc.errors import IgmcError
 from igmc.folders.reader import FolderReader, encode_json
+from igmc.lists.candidates import INPUTS
 from igmc.model.architecture import Architecture
 from igmc.model.encoding import Encoding
 from igmc.model.ensemble import Ensemble, Snapshot, head_prefix
 from igmc.model.head_weights import HeadWeights
 from igmc.model.heads import HEADS, MEAN
+from igmc.model.ranker import Ranker
 from igmc.ratings.scale import Scale
 from igmc.subgraphs.inputs import first_unknown, version_1_inputs
 from igmc.subgraphs.settings import SubgraphSettings
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained_model"
 CONFIG_FILE, WEIGHTS_FILE, METRICS_FILE = "config.json", "weights.safetensors", "metrics.json"
+RANKER_PREFIX = "ranker."
 
 
 def encode_ensemble(ensemble: Ensemble) -> dict[str, bytes]:
@@ -31,13 +35,14 @@ def encode_ensemble(ensemble: Ensemble) -> dict[str, bytes]:
         "scale": asdict(ensemble.scale),
         "training": ensemble.training,
         "features": [asdict(side) for side in ensemble.encodings],
+        "ranker": ensemble.ranker and {"inputs": ensemble.ranker.inputs},
     }
-    # Names that start with no snapshot's number are free for weights that all of them share.
     weights = {
         f"{number}.{name}": array
         for number, snapshot in enumerate(ensemble.snapshots)
         for name, array in snapshot.items()
     }
+    weights |= ensemble.ranker.weights.named(RANKER_PREFIX) if ensemble.ranker else {}
     return {CONFIG_FILE: encode_json(config), WEIGHTS_FILE: safetensors.numpy.save(weights)}
 
 
@@ -53,7 +58,13 @@ def read_ensemble(folder: FolderReader) -> Ensemble:
         config, snapshots = _config_of_version_1(config), [*map(_weights_of_version_1, snapshots)]
     subgraphs = SubgraphSettings(**config["subgraphs"])
     unknown = first_unknown(config["inputs"], subgraphs.recipe.inputs)
-    if unknown := unknown or min(config["heads"].keys() - HEADS.keys(), default=None):
+    ranker = config["ranker"] and Ranker(
+        tuple(config["ranker"]["inputs"]), HeadWeights.among(weights, RANKER_PREFIX)
+    )
+    lacking = (config["heads"].keys() - HEADS.keys()) | {*(ranker.inputs if ranker else ())} - {
+        *INPUTS
+    }
+    if unknown := unknown or min(lacking, default=None):
         raise IgmcError(
             f"{folder.files.show('')} needs {unknown!r}, which this igmc lacks: upgrade igmc"
         )
@@ -67,7 +78,15 @@ def read_ensemble(folder: FolderReader) -> Ensemble:
         Scale.from_json(config["scale"]),
         config["training"],
         (users, items),
+        ranker and ranker.with_inputs(INPUTS),
     ).with_inputs(subgraphs.recipe.inputs)
+
+
+@cache
+def pretrained_ranker() -> Ranker:
+    ranker = read_ensemble(FolderReader(PRETRAINED, "model")).ranker
+    assert ranker is not None
+    return ranker
 
 
 def _config_of_version_1(config: dict[str, Any]) -> dict[str, Any]:
@@ -78,6 +97,7 @@ def _config_of_version_1(config: dict[str, Any]) -> dict[str, Any]:
         "heads": {MEAN: {"shift": shift, "stretch": stretch}},
         "inputs": version_1_inputs(config["subgraphs"]["preset"]),
         "features": [{"width": width} for width in config["content"]],
+        "ranker": None,
     }
 
 

@@ -6,17 +6,20 @@ import numpy as np
 
 from igmc.model.heads import MeanHead, Numbers
 from igmc.ratings.scale import Scale
+from igmc.ratings.table import Ratings
 
 
-def by_standardising(old: Scale, mean: MeanHead, ratings: Numbers) -> tuple[Scale, MeanHead]:
+def by_standardising(old: Scale, mean: MeanHead, ratings: Ratings) -> tuple[Scale, MeanHead]:
     """For a model that works in standard deviations, and so on any scale."""
-    scale = Scale.of(ratings, standard_levels=True)
-    return scale, MeanHead(scale.mean, scale.spread)
+    scale = Scale.suiting(ratings, standard_levels=True)
+    return scale, MeanHead.standardising(scale)
 
 
-def by_grouping(old: Scale, mean: MeanHead, ratings: Numbers) -> tuple[Scale, MeanHead]:
-    scale, (shift, stretch) = group_like_the_paper(old, ratings)
-    return scale, MeanHead(shift + stretch * mean.shift, stretch * mean.stretch)
+def by_grouping(old: Scale, mean: MeanHead, ratings: Ratings) -> tuple[Scale, MeanHead]:
+    scale, (shift, stretch) = group_like_the_paper(old, ratings.values)
+    return scale.for_times_of(ratings), MeanHead(
+        shift + stretch * mean.shift, stretch * mean.stretch
+    )
 
 
 def group_like_the_paper(old: Scale, ratings: Numbers) -> tuple[Scale, tuple[float, float]]:

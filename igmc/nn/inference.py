@@ -22,7 +22,7 @@ def outputs_in_torch(ensemble: Ensemble, head_name: str, device: str, threads: i
     def outputs(subgraphs: Subgraphs, features: Floats | None) -> list[Floats]:
         step = subgraphs.size * CHUNK_BYTES // int(subgraphs.offsets[-1] - subgraphs.offsets[0]) + 1
         chunks = []
-        with torch.no_grad(), torch_threads(first, threads):
+        with torch.no_grad(), torch_threads(threads, beside_kernel=False):
             for start in range(0, subgraphs.size, step):
                 inputs = Inputs(
                     first.stage(subgraphs.rows(start, start + step), threads),

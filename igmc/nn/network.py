@@ -124,10 +124,10 @@ class Network(nn.Module):
 
 
 @contextmanager
-def torch_threads(network: Network, threads: int) -> Iterator[None]:
+def torch_threads(threads: int, *, beside_kernel: bool) -> Iterator[None]:
     """Beside the kernel, torch's own threads would only spin against it."""
     before = torch.get_num_threads()
-    torch.set_num_threads(1 if network.uses_kernel else threads)
+    torch.set_num_threads(1 if beside_kernel else threads)
     try:
         yield
     finally:

@@ -1,7 +1,7 @@
 """Made-up people who come across items over time, and take or rate some. A ranker learns on them.
 
-What someone is exposed to depends on fame, fashion, their tastes, their mood on that visit, and where
-on the shelves they last looked. Items come in families, such as series or one artist's albums.
+What someone is exposed to depends on fame, fashion, their tastes, their mood on that visit, and
+where on the shelves they last looked. Items come in families, such as one artist's albums.
 """
 
 from dataclasses import dataclass
@@ -93,7 +93,9 @@ class _Catalogue:
         ranks = np.argsort(np.argsort(-renown)) + 1 + market.items * 10 ** random.uniform(-3, -1.3)
         self.fame = -market.popularity_tail * np.log(ranks)
         # From 0 to 1. Famous items take more of the shelves, as they are shown more often.
-        order = np.lexsort((inherited() - random.uniform(0, 2) * renown, genres * random.integers(2)))
+        order = np.lexsort(
+            (inherited() - random.uniform(0, 2) * renown, genres * random.integers(2))
+        )
         room = np.exp(self.fame[order] / 2)
         self.shelf = (np.cumsum(room) / room.sum())[order.argsort()]
         self.quality = 0.5 * (random.uniform(0, 0.7) * renown + 0.8 * inherited())
@@ -105,8 +107,8 @@ def generate_browsing(market: Market, seed: int = 0) -> Ratings:
     random = np.random.default_rng(seed)
     catalogue = _Catalogue(market, random)
     sizes = market.activity * np.exp(market.activity_tail * random.normal(size=market.users))
-    sizes = sizes.round().clip(market.least_activity, market.items // 3).astype(int)
-    lives = [_live(market, catalogue, size, random) for size in sizes]
+    sizes = sizes.round().clip(market.least_activity, market.items // 3)
+    lives = [_live(market, catalogue, int(size), random) for size in sizes]
     users = np.arange(market.users, dtype=np.int32).repeat([len(life[0]) for life in lives])
     items, times, liking = map(np.concatenate, zip(*lives, strict=True))
     liking = (liking - liking.mean()) / liking.std()
@@ -132,29 +134,39 @@ def _live(
 
     def leaning() -> NDArray[Any]:
         favourite = catalogue.traits[random.integers(market.items)]
-        return catalogue.traits @ (2 * favourite + 0.8 * random.standard_normal(market.rank, np.float32))
+        return catalogue.traits @ (
+            2 * favourite + 0.8 * random.standard_normal(market.rank, np.float32)
+        )
 
     taste, mood = leaning(), leaning()
-    pull = catalogue.fame * random.uniform(0.6, 1.3) + market.taste * (0.8 * taste + 0.5 * leaning())
+    pull = catalogue.fame * random.uniform(0.6, 1.3) + market.taste * (
+        0.8 * taste + 0.5 * leaning()
+    )
     visits = int(np.clip(size / market.visit_size, 1, min(size, MAX_VISITS)))
     start = random.random()
     moments = start + np.sort(random.random(visits)) ** 2 * market.lifetime * (1 - start)
     warmth = np.zeros(len(catalogue.is_bundle))
     items, times, spot = [], [], random.random()
-    for moment, count in zip(moments, 1 + random.multinomial(size - visits, [1 / visits] * visits), strict=True):
+    for moment, count in zip(
+        moments, 1 + random.multinomial(size - visits, [1 / visits] * visits), strict=True
+    ):
         age = moment - catalogue.release
         mood = 0.7 * mood + 0.7 * leaning()
         odds = pull + market.mood * mood + market.family_pull * warmth[catalogue.family]
         odds += np.where(age < 0, -8, market.fashion * np.exp(-np.abs(age) / catalogue.vogue))
         odds += market.shelf / (1 + np.square((catalogue.shelf - spot - 0.03) / 0.06))
-        taken = np.argpartition(-(odds - np.log(random.standard_exponential(market.items))), count)[:count]
+        taken = np.argpartition(-(odds - np.log(random.standard_exponential(market.items))), count)[
+            :count
+        ]
         bundled = catalogue.family[taken][catalogue.is_bundle[catalogue.family[taken]]]
         extra = np.flatnonzero(np.isin(catalogue.family, bundled) & (pull > -np.inf))
         taken = np.union1d(taken, extra[random.random(len(extra)) < 0.85])
         taken = taken[np.argsort(-odds[taken] - random.gumbel(size=len(taken)))]
         if market.shelf:
             spot = np.median(catalogue.shelf[taken[: 1 + len(taken) // 2]])
-            taken = taken[np.argsort(catalogue.shelf[taken] + 0.02 * random.normal(size=len(taken)))]
+            taken = taken[
+                np.argsort(catalogue.shelf[taken] + 0.02 * random.normal(size=len(taken)))
+            ]
         pull[taken] = -np.inf
         warmth **= 1.3
         warmth[catalogue.family[taken]] = 0.95

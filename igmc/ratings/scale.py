@@ -44,8 +44,8 @@ class Scale:
         values, is_events = ratings.values, ratings.feedback == "events"
         scale = cls.of(values, standard_levels=standard_levels)
         if is_events or (standard_levels and scale.low >= 0 and has_heavy_tail(values)):
-            damped = cls.of(np.log1p(values), standard_levels=True)
-            scale = replace(damped, low=scale.low, high=scale.high, logarithmic=True)
+            of_logs = cls.of(damped(values), standard_levels=True)
+            scale = replace(of_logs, low=scale.low, high=scale.high, logarithmic=True)
         if is_events:  # where repeats are rare, their spread would make much of each
             scale = replace(scale, spread=1.0, feedback="events")
         return scale.for_times_of(ratings)
@@ -54,10 +54,7 @@ class Scale:
         return replace(self, time_spread=_time_spread(ratings.times))
 
     def modelled(self, ratings: Any) -> Any:
-        return np.log1p(np.maximum(ratings, 0)) if self.logarithmic else ratings
-
-    def restored(self, modelled: Any) -> Any:
-        return np.expm1(np.minimum(modelled, 700)) if self.logarithmic else modelled
+        return damped(ratings) if self.logarithmic else ratings
 
     @property
     def liked_from(self) -> float:
@@ -65,7 +62,8 @@ class Scale:
         if self.feedback == "events":
             return 0.0
         low, high = self.modelled(self.low), self.modelled(self.high)
-        return float(self.restored(high - (LIKED_SHARE + 1e-9) * (high - low)))
+        lowest = high - (LIKED_SHARE + 1e-9) * (high - low)
+        return float(undamped(lowest) if self.logarithmic else lowest)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -73,7 +71,9 @@ class Scale:
 
     def relations(self, ratings: NDArray[np.float64]) -> NDArray[np.uint8]:
         levels = np.array(self.levels)
-        return np.searchsorted((levels[:-1] + levels[1:]) / 2, self.modelled(ratings)).astype(np.uint8)
+        return np.searchsorted((levels[:-1] + levels[1:]) / 2, self.modelled(ratings)).astype(
+            np.uint8
+        )
 
     def scores(self, ratings: NDArray[np.float64]) -> NDArray[np.int16]:
         """Standardised ratings in fixed point, so that sums of them are exact."""
@@ -84,6 +84,14 @@ class Scale:
 
     def clip(self, predictions: NDArray[Any]) -> NDArray[np.float64]:
         return np.clip(predictions.astype(np.float64), self.low, self.high)
+
+
+def damped(counts: Any) -> Any:
+    return np.log1p(np.maximum(counts, 0))
+
+
+def undamped(logarithms: Any) -> Any:
+    return np.expm1(np.minimum(logarithms, 700))
 
 
 def _time_spread(times: NDArray[np.float64] | None) -> float | None:

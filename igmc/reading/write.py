@@ -15,7 +15,7 @@ from pyarrow import fs
 from igmc.errors import IgmcError
 from igmc.folders.files import writing
 from igmc.locations import Location, is_uri, locate, shown
-from igmc.ratings.arrays import Column, is_text, plain
+from igmc.ratings.arrays import Column, from_texts, is_text, plain
 from igmc.reading.formulas import defuse_formulas
 
 FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
@@ -88,6 +88,8 @@ def _write_delimited(tables: Iterator[pa.Table], text: TextIO, separator: str) -
 
 def _spreadsheet_cells(column: Column) -> list[Any]:
     column = plain(column)
+    if pa.types.is_list(column.type):
+        column = pc.binary_join(column, from_texts([" | "])[0])
     return _python_values(defuse_formulas(column) if is_text(column) else column)
 
 

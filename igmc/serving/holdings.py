@@ -15,6 +15,9 @@ from igmc.evidence.evidence import Evidence
 from igmc.evidence.features import NO_FEATURES, companion_tables
 from igmc.evidence.titles import Titles
 from igmc.locations import Location
+from igmc.model.ranker import Ranker
+from igmc.model.stored import pretrained_ranker
+from igmc.ratings.table import Ratings
 from igmc.reading.cells import is_collection
 from igmc.reading.companions import read_features, read_pairs, read_titles
 from igmc.reading.ids import as_ids
@@ -41,6 +44,10 @@ class Holdings:
     def evidence(self) -> Evidence:
         return self.deferred.get()
 
+    @property
+    def ranker(self) -> Ranker:
+        return self.scorer.ensemble.ranker or pretrained_ranker()
+
     @public(ReadSettings)
     def with_ratings(
         self,
@@ -60,9 +67,9 @@ class Holdings:
 
         Args:
             more: Ratings on the model's scale. They replace earlier ones of the same pairs.
+                Events add to them.
         """
-        ratings = read_ratings(more, ReadSettings.pick(locals()), partial=True)
-        self._check_scale(ratings.values)
+        ratings = self._more_ratings(more, ReadSettings.pick(locals()))
         return self._changed(deferred=store.Deferred(self.evidence.with_ratings(ratings)))
 
     @public(ReadSettings)
@@ -126,7 +133,7 @@ class Holdings:
             ratings: They may be on any scale.
         """
         others = read_ratings(ratings, ReadSettings.pick(locals()))
-        ensemble = self.scorer.ensemble.transferred(others.values)
+        ensemble = self.scorer.ensemble.transferred(others)
         return type(self)(
             replace(self.scorer, ensemble=ensemble, features=NO_FEATURES),
             store.Deferred(partial(Evidence.build, others, ensemble.scale)),
@@ -199,11 +206,32 @@ class Holdings:
     def _changed(self, **parts: Any) -> Self:
         return replace(self, origin=None, **parts)
 
-    def _check_scale(self, values: NDArray[np.float64]) -> None:
+    def _of_its_kind(self, reading: ReadSettings) -> ReadSettings:
+        kind = self.scorer.ensemble.scale.feedback
+        if reading.feedback not in ("auto", kind):
+            raise IgmcError(
+                f"this model holds {kind}, not {reading.feedback}: leave out --feedback"
+            )
+        return replace(reading, feedback=kind)
+
+    def _more_ratings(self, source: Source, reading: ReadSettings) -> Ratings:
+        ratings = read_ratings(source, self._of_its_kind(reading), partial=True)
+        self._check_scale(ratings.values, reading)
+        return ratings
+
+    def _check_scale(self, values: NDArray[np.float64], reading: ReadSettings) -> None:
         """Training may have missed the ends of its scale, but not by half of it."""
         scale = self.scorer.ensemble.scale
+        if scale.feedback == "events":
+            return
+        if scale.low > 0 and reading.unrated is None and (values == 0).any():
+            raise IgmcError(
+                f"the model's scale starts at {scale.low:g}, so a rating of 0 may mean 'not "
+                "rated': pass --unrated 0 to leave those out, or --unrated none to keep them"
+            )
         slack = (scale.high - scale.low) / 2
-        if (outside := (values < scale.low - slack) | (values > scale.high + slack)).any():
+        low, high = (0, np.inf) if scale.logarithmic else (scale.low - slack, scale.high + slack)
+        if (outside := (values < low) | (values > high)).any():
             raise IgmcError(
                 f"the rating {values[outside][0]:g} is far off the model's scale, {scale.low:g} "
                 f"to {scale.high:g}: if it means 'not rated', pass --unrated; for data on another "

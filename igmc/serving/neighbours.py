@@ -19,7 +19,7 @@ def similar_items(evidence: Evidence, item: int, n: int) -> tuple[Nodes, NDArray
 
 
 def audience(
-    evidence: Evidence, lister: Lister, item: int, n: int, *, with_times: bool
+    evidence: Evidence, lister: Lister, item: int, n: int
 ) -> tuple[Nodes, NDArray[np.float64]]:
     """Those most likely to take the item and like it, among the raters of similar ones."""
     items, likeness = similar_items(evidence, item, NEAREST_ITEMS)
@@ -30,8 +30,10 @@ def audience(
     promise[evidence.neighbours(ITEM, np.array([item], np.int32))[1]] = 0
     users = _largest(evidence, USER, promise, -(-n // SHORTLIST) * SHORTLIST)
     # Someone who takes more items has more chances to take this one.
-    scores = lister.chances(evidence.histories(users, with_times=with_times), item)
-    rows, scores = best_by_tier(np.zeros(len(users), np.intp), scores + np.log(activity[users]), SHORTLIST, n)
+    scores = lister.chances(evidence.histories(users), item)
+    rows, scores = best_by_tier(
+        np.zeros(len(users), np.intp), scores + np.log(activity[users]), SHORTLIST, n
+    )
     return users[rows], scores
 
 

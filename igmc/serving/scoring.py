@@ -23,6 +23,11 @@ class Scorer(Predictor):
     def unclipped(
         self, evidence: Evidence, users: Ids, items: Ids, head_name: str = MEAN
     ) -> Numbers:
+        if not self.ensemble.snapshots:
+            raise IgmcError(
+                "this model learned from events, so it has no ratings to predict or explain: use "
+                "recommend, with --candidates to rank items of your choice, or with --reasons"
+            )
         self._check_features()
 
         def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:

@@ -39,6 +39,8 @@ class ShardDataset(IterableDataset[Batch]):
         if split not in SPLITS:
             raise IgmcError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
         self._shards = ShardFolder(shards)
+        if self._shards.scale.feedback == "events":
+            raise IgmcError("these shards were made from events, and hold no subgraphs")
         for name in self._shards.shards(split):
             self._shards.read(name)
         self._groups = self._shards.row_groups(split)

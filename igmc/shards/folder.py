@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.folders.reader import FolderReader
+from igmc.lists.candidates import INPUTS
+from igmc.lists.examples import SLOTS, Examples
 from igmc.locations import Location
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS
-from igmc.ratings.stored import RATINGS_FILE, decode_ratings
+from igmc.ratings.stored import RATINGS_FILE, decode_ratings, decode_table
 from igmc.ratings.table import Ratings
 from igmc.shards.format import NODE_INPUTS, THINNED_SIDES
+from igmc.shards.lists import LIST_INPUTS, LISTS, unpack_examples
 from igmc.subgraphs.inputs import InputNames, first_unknown, input_count, version_1_inputs
 from igmc.subgraphs.packed import Shape
 from igmc.subgraphs.settings import SubgraphSettings
@@ -33,7 +36,9 @@ class ShardFolder(FolderReader):
         self.inputs: InputNames = self.manifest["inputs"].get(
             NODE_INPUTS, version_1_inputs(self.settings.preset)
         )
-        if unknown := first_unknown(self.inputs, self.settings.recipe.inputs):
+        lacking = {*(self.manifest["inputs"].get(LIST_INPUTS) or ())} - {*INPUTS}
+        unknown = first_unknown(self.inputs, self.settings.recipe.inputs)
+        if unknown := unknown or min(lacking, default=None):
             raise IgmcError(
                 f"{self.files.show('')} holds the input {unknown!r}, which this igmc lacks: "
                 "upgrade igmc"
@@ -59,6 +64,19 @@ class ShardFolder(FolderReader):
     def ratings(self) -> tuple[Ratings, NDArray[np.int8]]:
         return decode_ratings(self.read(RATINGS_FILE))
 
+    def list_examples(self) -> tuple[tuple[str, ...], Examples]:
+        """The names of their inputs, and all of them. Their owners are left out."""
+        names, count = tuple(self.manifest["inputs"][LIST_INPUTS]), self.rows(LISTS)
+        inputs, labels = (
+            np.empty((count, SLOTS, len(names)), np.int8),
+            np.empty((count, SLOTS), np.int8),
+        )
+        start = 0
+        for name, entry in self.shards(LISTS).items():
+            rows = slice(start, start := start + entry["rows"])
+            inputs[rows], labels[rows] = unpack_examples(decode_table(self.read(name)), len(names))
+        return names, Examples(np.empty(0, np.int32), inputs, labels)
+
     def describe(self) -> dict[str, Any]:
         splits = {}
         for split in (*SPLITS, *THINNED_SIDES):
@@ -67,4 +85,6 @@ class ShardFolder(FolderReader):
                 largest = max(entry["max_edges"] for entry in entries)
                 splits[split] = {"shards": len(entries), **totals, "max_edges": largest}
         facts = {key: self.manifest[key] for key in ("kind", "format_version", "settings", "scale")}
-        return facts | {"splits": splits}
+        lists = {"shards": len(self.shards(LISTS)), "rows": self.rows(LISTS)}
+        lists["bytes"] = sum(entry["bytes"] for entry in self.shards(LISTS).values())
+        return facts | {"splits": splits, "lists": lists}

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from igmc.lists.examples import SLOTS, Examples
 from igmc.lists.quizzes import Quizzes
-from igmc.ratings.arrays import from_numpy, to_numpy
+from igmc.ratings.arrays import from_numpy
 
 LISTS = "lists"  # their folder, and their split in the manifest
 LIST_INPUTS = "list inputs"  # among a run's inputs: their names
@@ -47,16 +46,14 @@ def examples_table(examples: Examples, user_ids: pa.StringArray) -> pa.Table:
         return pa.Array.from_buffers(pa.binary(), len(array), buffers)
 
     users = user_ids.take(from_numpy(examples.owners))
-    return pa.Table.from_arrays([users, packed(examples.labels), packed(examples.inputs.mT)], schema=SCHEMA)
+    return pa.Table.from_arrays(
+        [users, packed(examples.labels), packed(examples.inputs.mT)], schema=SCHEMA
+    )
 
 
-def unpack_examples(table: pa.Table, out: Examples) -> None:
-    """Into arrays with a row for each of the table's."""
-
-    def unpacked(name: str, *shape: int) -> np.ndarray:
-        if not (to_numpy(pc.binary_length(table[name])) == np.prod(shape)).all():
-            raise ValueError(f"its {name} have the wrong length")
-        return np.frombuffer(b"".join(table[name].to_pylist()), np.int8).reshape(-1, *shape)
-
-    out.labels[:] = unpacked("labels", SLOTS)
-    out.inputs[:] = unpacked("inputs", out.inputs.shape[2], SLOTS).mT
+def unpack_examples(table: pa.Table, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs and the labels."""
+    inputs, labels = (
+        np.frombuffer(b"".join(table[name].to_pylist()), np.int8) for name in ("inputs", "labels")
+    )
+    return inputs.reshape(-1, width, SLOTS).mT, labels.reshape(-1, SLOTS)

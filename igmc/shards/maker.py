@@ -9,8 +9,12 @@ import pyarrow.compute as pc
 
 from igmc.folders.files import Files
 from igmc.folders.writer import Entry, file_entry
+from igmc.lists.candidates import Finder
+from igmc.lists.examples import make_examples
 from igmc.ratings.arrays import from_numpy
+from igmc.ratings.scale import Scale
 from igmc.shards.format import THINNED_SIDES, encode_shard, open_shard, shard_schema
+from igmc.shards.lists import LISTS, SCHEMA, ListTask, examples_table
 from igmc.shards.plan import ShardTask
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import GraphArrays
@@ -25,18 +29,25 @@ class Job(NamedTuple):
     settings: SubgraphSettings
     user_ids: pa.StringArray
     item_ids: pa.StringArray
+    scale: Scale
 
 
+type Task = ShardTask | ListTask
 # Runs tasks with so many threads, and yields each with its manifest entry as it ends.
-type Engine = Callable[[Job, list[ShardTask], int], Generator[tuple[ShardTask, Entry]]]
+type Engine = Callable[[Job, list[Task], int], Generator[tuple[Task, Entry]]]
 
 
 class ShardMaker:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.graph = job.graph.open()
+        self.finder = Finder(self.graph, job.scale)
 
-    def table(self, task: ShardTask, threads: int = 1) -> pa.Table:
+    def table(self, task: Task, threads: int = 1) -> pa.Table:
+        if isinstance(task, ListTask):
+            catalogue = len(self.job.item_ids)
+            examples = make_examples(self.finder, self.graph, catalogue, task.quizzes, threads)
+            return examples_table(examples, self.job.user_ids)
         users, items, ratings = task.pairs
         draws = [
             Extractor(self.graph, draw, THINNED_SIDES.get(task.split)).extract(
@@ -50,14 +61,16 @@ class ShardMaker:
         packed = [draw.subgraphs.to_arrow() for draw in draws]
         return pa.Table.from_arrays([*ids, *numbers, *packed], schema=shard_schema(len(draws)))
 
-    def make(self, task: ShardTask) -> Entry:
+    def make(self, task: Task) -> Entry:
         table = self.table(task)
         content = encode_shard(table, task.rows_per_group)
         self.job.files.write(task.name, content)
         return shard_entry(task, table, content)
 
 
-def shard_entry(task: ShardTask, table: pa.Table, content: pa.Buffer) -> Entry:
+def shard_entry(task: Task, table: pa.Table, content: pa.Buffer) -> Entry:
+    if isinstance(task, ListTask):
+        return {"split": LISTS, "rows": table.num_rows, **file_entry(content)}
     edges = table["num_edges"]
     return {
         "split": task.split,
@@ -69,7 +82,7 @@ def shard_entry(task: ShardTask, table: pa.Table, content: pa.Buffer) -> Entry:
     }
 
 
-def finished_entry(job: Job, task: ShardTask, listed: dict[str, Any]) -> Entry | None:
+def finished_entry(job: Job, task: Task, listed: dict[str, Any]) -> Entry | None:
     """The entry of a shard that an earlier attempt left whole."""
     if not job.files.exists(task.name):
         return None
@@ -78,16 +91,18 @@ def finished_entry(job: Job, task: ShardTask, listed: dict[str, Any]) -> Entry |
         table = open_shard(pa.BufferReader(content)).read()
     except OSError, pa.ArrowException:
         return None
-    schema = shard_schema(job.settings.draws)
-    if table.schema != schema or table["rating"] != pa.chunked_array([task.pairs[2]]):
+    if isinstance(task, ListTask):
+        is_whole = table.schema == SCHEMA
+    else:
+        is_whole = table.schema == shard_schema(job.settings.draws)
+        is_whole = is_whole and table["rating"] == pa.chunked_array([task.pairs[2]])
+    if not is_whole:
         return None
     entry = shard_entry(task, table, content)
     return entry if listed.get(task.name, entry) == entry else None
 
 
-def run_locally(
-    job: Job, tasks: list[ShardTask], threads: int
-) -> Generator[tuple[ShardTask, Entry]]:
+def run_locally(job: Job, tasks: list[Task], threads: int) -> Generator[tuple[Task, Entry]]:
     maker = ShardMaker(job)
     pool = ThreadPoolExecutor(threads)
     try:

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from igmc.errors import IgmcError
 from igmc.folders.writer import describe_run
+from igmc.lists.candidates import INPUTS
+from igmc.lists.quizzes import set_quizzes
 from igmc.ratings.fingerprint import fingerprint
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS, SplitSettings, split_ratings
@@ -15,6 +18,7 @@ from igmc.ratings.table import Ratings
 from igmc.runtime import log
 from igmc.settings import Settings, setting, without_defaults
 from igmc.shards.format import NODE_INPUTS, TRAINING_SPLITS
+from igmc.shards.lists import LIST_INPUTS, ListTask, list_tasks
 from igmc.subgraphs.settings import SubgraphSettings
 
 SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
@@ -32,6 +36,11 @@ class PairSettings(Settings):
         "Train on a seeded sample of this many pairs. Every rating stays in the graph.",
         within=(1, 2**63 - 1),
         metavar="N|none",
+    )
+    list_examples: int = setting(
+        10_000,
+        "Learn lists from up to this many histories. With 0, the pretrained ranker serves.",
+        within=(0, 10**6),
     )
 
 
@@ -68,14 +77,19 @@ class Plan:
         subgraphs: SubgraphSettings,
         pairs: PairSettings,
     ) -> None:
+        if ratings.feedback == "events" and not subgraphs.recipe.learns_lists:
+            raise IgmcError(f"--preset {subgraphs.preset} predicts ratings, and these are events")
         self.ratings, self.parts = split_ratings(ratings, split, test)
         self.settings, self.recipe = subgraphs, subgraphs.recipe
         self.max_train_pairs = pairs.max_train_pairs
+        self.list_examples = pairs.list_examples if self.recipe.learns_lists else 0
         settings = asdict(subgraphs) | asdict(split) | asdict(pairs)
         inputs = {
             "ratings": fingerprint(ratings),
             "test ratings": fingerprint(test),
             NODE_INPUTS: self.recipe.inputs,
+            LIST_INPUTS: [*INPUTS] if self.list_examples else None,
+            "events": ratings.feedback == "events" or None,
         }
         self.run = record_run("shards", settings, without_defaults(settings, *PLAN_GROUPS), inputs)
 
@@ -84,13 +98,13 @@ class Plan:
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale.of(
-            self.ratings.values[self.parts == 0], standard_levels=self.recipe.standard_levels
-        )
+        return Scale.suiting(self.training_ratings(), standard_levels=self.recipe.standard_levels)
 
     @cached_property
     def rows(self) -> dict[str, NDArray[Any]]:
-        """Each split's pairs, as shuffled rows of `ratings`."""
+        """Each split's pairs, as shuffled rows of `ratings`. Events have no subgraphs."""
+        if self.ratings.feedback == "events":
+            return {}
         random = np.random.default_rng([self.settings.seed, 1])
         rows = {}
         for part, split in enumerate(SPLITS):
@@ -135,6 +149,12 @@ class Plan:
     def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
         chosen = self.ratings.take(rows)
         return ShardTask(name, split, rows_per_group, (chosen.users, chosen.items, chosen.values))
+
+    def list_tasks(self, tag: str) -> list[ListTask]:
+        if not self.list_examples:
+            return []
+        how = self.scale, self.list_examples, self.settings.seed
+        return list_tasks(set_quizzes(self.training_ratings(), *how), tag)
 
     def tasks(self, tag: str, bytes_per_subgraph: float) -> list[ShardTask]:
         most = int(np.clip(SHARD_BYTES / bytes_per_subgraph, 1, MAX_SHARD_ROWS))

@@ -11,12 +11,14 @@ from igmc.locations import Location
 from igmc.ratings.stored import RATINGS_FILE, encode_ratings
 from igmc.runtime import log, progress
 from igmc.shards.format import encode_shard
-from igmc.shards.maker import Engine, Job, ShardMaker, finished_entry, run_locally
+from igmc.shards.lists import ListTask
+from igmc.shards.maker import Engine, Job, ShardMaker, Task, finished_entry, run_locally
 from igmc.shards.plan import SHARD_BYTES, Plan
 from igmc.subgraphs.graph import build_graph
 
 SAMPLE_SIZES = (8, 128)  # the small sample shows whether the large one fits in memory
 RATING_BYTES = 8  # a generous guess at one row of ratings.parquet
+EXAMPLE_BYTES = 5000  # and at one list example
 
 
 def write_shards(
@@ -28,10 +30,15 @@ def write_shards(
             log.info(f"{files.show('')} is already complete.")
             return
         graph = build_graph(plan.training_ratings(), plan.scale)
-        job = Job(files, graph, plan.settings, plan.ratings.user_ids, plan.ratings.item_ids)
-        packed_bytes, stored_bytes = _bytes_per_subgraph(plan, job, threads)
+        job = Job(
+            files, graph, plan.settings, plan.ratings.user_ids, plan.ratings.item_ids, plan.scale
+        )
+        packed_bytes, stored_bytes = (
+            _bytes_per_subgraph(plan, job, threads) if plan.rows else (1, 0)
+        )
 
-        tasks, pending = plan.tasks(folder.tag, packed_bytes), []
+        tasks: list[Task] = [*plan.tasks(folder.tag, packed_bytes), *plan.list_tasks(folder.tag)]
+        pending = []
         for task in tasks:
             if entry := finished_entry(job, task, (folder.earlier or {}).get("files", {})):
                 folder.add(task.name, entry)
@@ -40,7 +47,10 @@ def write_shards(
         if len(pending) < len(tasks):
             log.info(f"Resuming: {len(tasks) - len(pending)} of {len(tasks)} shards are done.")
         total, left = (sum(task.rows for task in some) for some in (tasks, pending))
-        _check_space(files, left * stored_bytes + len(plan.ratings) * RATING_BYTES)
+        sizes = (
+            t.rows * (EXAMPLE_BYTES if isinstance(t, ListTask) else stored_bytes) for t in pending
+        )
+        _check_space(files, sum(sizes) + len(plan.ratings) * RATING_BYTES)
 
         with (
             progress("Extracting", total, done=total - left) as bar,

@@ -17,6 +17,7 @@ class SubgraphRecipe:
     # Shares of the training pairs that come again, with that target's history cut short.
     new_user_share: float
     new_item_share: float
+    learns_lists: bool  # else the pretrained ranker serves
 
 
 SUBGRAPH_RECIPES = {
@@ -30,6 +31,7 @@ SUBGRAPH_RECIPES = {
         # One rating says less about a user than about an item, so that takes more practice.
         new_user_share=0.15,
         new_item_share=0.04,
+        learns_lists=True,
     ),
     "paper": SubgraphRecipe(
         selection=_core.Selection.RANDOM,
@@ -40,5 +42,6 @@ SUBGRAPH_RECIPES = {
         shares_work_by_user=False,
         new_user_share=0,
         new_item_share=0,
+        learns_lists=False,
     ),
 }

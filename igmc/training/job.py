@@ -2,25 +2,28 @@
 
 import math
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from igmc.evaluation.metrics import score_baselines
+from igmc.errors import IgmcError
 from igmc.folders.reader import encode_json
 from igmc.folders.writer import FolderWriter
+from igmc.model.ensemble import Ensemble
 from igmc.model.heads import MEAN
-from igmc.model.stored import METRICS_FILE, encode_ensemble
+from igmc.model.stored import METRICS_FILE, encode_ensemble, pretrained_ranker
 from igmc.nn.network import torch_threads
-from igmc.ratings.split import SPLITS, TEST, TRAIN, VALID
+from igmc.ratings.split import TEST, TRAIN
 from igmc.ratings.stored import RATINGS_FILE, encode_ratings, encode_table
 from igmc.runtime import log, progress
 from igmc.settings import without_defaults
 from igmc.shards.folder import ShardFolder
 from igmc.shards.format import TRAINING_SPLITS
+from igmc.shards.lists import LISTS
 from igmc.shards.plan import PLAN_GROUPS, record_run
 from igmc.training.extras import Extras
 from igmc.training.loop import Trainer
-from igmc.training.scoring import score_split
+from igmc.training.ranking import train_ranker
+from igmc.training.scoring import score_held_out, score_split
 from igmc.training.settings import TrainSettings
 from igmc.training.start import untrained_model
 from igmc.training.team import Team
@@ -54,33 +57,48 @@ def train_model(
     model = untrained_model(shards, settings, extras.encodings)
     if any(extras.features):
         extras.check_ids(shards.ratings()[0])
-    trainer = Trainer(model, shards, settings, team, threads, extras.features)
-    if checkpoint := team.broadcast(folder.read_checkpoint() if folder else b""):
-        trainer.state.restore(checkpoint)
-        log.info(f"Resuming from the checkpoint at step {trainer.state.step:,}.")
-    with torch_threads(trainer.state.network, threads):
-        _take_steps(trainer, folder)
-
-    predictor = trainer.predictor(trainer.state.snapshots)
-    scored = [part for part in (VALID, TEST) if shards.rows(SPLITS[part])]
-    metrics: dict[str, Any] = {
-        SPLITS[part]: score_split(predictor, extras.features, shards, SPLITS[part], team)
-        for part in scored
-    }
+    metrics: dict[str, Any] = {}
+    if shards.scale.feedback == "events":
+        if any(extras.features):
+            raise IgmcError("features help only to predict ratings, and these are events")
+        model = replace(model, snapshots=[], heads={})
+    else:
+        trainer = Trainer(model, shards, settings, team, threads, extras.features)
+        model, metrics = _train_network(trainer, folder)
     if not folder:
         return
+    if shards.rows(LISTS):
+        names, examples = shards.list_examples()
+        start = pretrained_ranker().with_inputs(names)
+        model = replace(model, ranker=train_ranker(start, examples, settings.seed, threads))
+        del examples
     ratings, parts = shards.ratings()
-    if scored:
-        held_out = ratings.take(parts == scored[-1])
-        metrics["baselines"] = score_baselines(ratings.take(parts == TRAIN), held_out)
+    metrics |= score_held_out(model, ratings, parts, threads)
     metrics["train"] = {"pairs": shards.rows("train"), "ratings": int((parts == TRAIN).sum())}
     if shards.manifest["inputs"]["test ratings"]:
         ratings = ratings.take(parts != TEST)
     rest = {RATINGS_FILE: encode_ratings(ratings), METRICS_FILE: encode_json(metrics)}
     rest |= {name: encode_table(table) for name, table in extras.tables().items()}
-    for name, file in (encode_ensemble(predictor.ensemble) | rest).items():
+    for name, file in (encode_ensemble(model) | rest).items():
         folder.put(name, file)
     folder.commit()
+
+
+def _train_network(
+    trainer: Trainer, folder: FolderWriter | None
+) -> tuple[Ensemble, dict[str, Any]]:
+    team, shards = trainer.team, trainer.shards
+    if checkpoint := team.broadcast(folder.read_checkpoint() if folder else b""):
+        trainer.state.restore(checkpoint)
+        log.info(f"Resuming from the checkpoint at step {trainer.state.step:,}.")
+    with torch_threads(trainer.threads, beside_kernel=trainer.state.network.uses_kernel):
+        _take_steps(trainer, folder)
+    predictor = trainer.predictor(trainer.state.snapshots)
+    return predictor.ensemble, {
+        split: score_split(predictor, trainer.features, shards, split, team)
+        for split in ("valid", "test")
+        if shards.rows(split)
+    }
 
 
 def _take_steps(trainer: Trainer, folder: FolderWriter | None) -> None:

@@ -11,6 +11,7 @@ from igmc.lists.examples import ABSENT, INPUT_UNIT, Examples
 from igmc.model.head_weights import HeadWeights
 from igmc.model.ranker import HIDDEN, Ranker, ranking_loss
 from igmc.nn.head import HeadLayers
+from igmc.nn.network import torch_threads
 from igmc.runtime import progress
 from igmc.training.adam import Adam
 
@@ -28,15 +29,16 @@ def random_ranker(inputs: tuple[str, ...], seed: int) -> Ranker:
     return Ranker(inputs, layers.weights())
 
 
+@torch_threads(1, beside_kernel=True)
 def train_ranker(start: Ranker, examples: Examples, seed: int, threads: int) -> Ranker:
     """Learns a change to `start`, whose inputs must be those of the examples."""
     count, random = len(examples.labels), np.random.default_rng([seed, 4])
     if count < FEWEST_EXAMPLES:
         return start
     inputs, labels = torch.from_numpy(examples.inputs), torch.from_numpy(examples.labels)
-    sample = random.permutation(count)[:WHITENING_SAMPLE]
+    sample = torch.from_numpy(random.permutation(count)[:WHITENING_SAMPLE])
     centre, whitener = _whitening(inputs[sample][labels[sample] != ABSENT] / INPUT_UNIT)
-    first = HeadWeights(*map(torch.tensor, start.weights))._asdict()
+    first = {name: torch.tensor(weight) for name, weight in start.weights.named("").items()}
     changes = {name: torch.zeros_like(weight, requires_grad=True) for name, weight in first.items()}
 
     def weights() -> dict[str, Tensor]:
@@ -49,11 +51,14 @@ def train_ranker(start: Ranker, examples: Examples, seed: int, threads: int) -> 
         }
         return {name: weight + plain[name] for name, weight in first.items()}
 
-    layers, adam = HeadLayers(*first["hidden_weight"].shape, shortcut=True), Adam([*changes.values()])
+    layers, adam = (
+        HeadLayers(len(start.inputs), HIDDEN, shortcut=True),
+        Adam([*changes.values()]),
+    )
     order = np.concatenate([random.permutation(count) for _ in range(EPOCHS)])
     steps = math.ceil(len(order) / BATCH)
     with progress("Learning lists", len(order), "lists") as bar:
-        for step, rows in enumerate(np.array_split(order, steps)):
+        for step, rows in enumerate(torch.from_numpy(order).split(BATCH)):
             batch = inputs[rows].flatten(0, 1).float().div_(INPUT_UNIT)
             scores = functional_call(layers, weights(), (batch, None, threads))
             ranking_loss(scores.view(len(rows), -1), labels[rows]).backward()

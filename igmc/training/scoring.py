@@ -5,15 +5,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from igmc.evaluation.metrics import error_sums, summarise
+from igmc.evaluation.metrics import error_sums, score_baselines, summarise
+from igmc.evaluation.ranking import evaluate_lists
+from igmc.evidence.evidence import Evidence
 from igmc.evidence.features import BothFeatures, features_of
+from igmc.lists.candidates import INPUTS
+from igmc.model.ensemble import Ensemble
 from igmc.model.head_weights import Floats
 from igmc.model.predictor import Piece, Predictor
+from igmc.model.stored import pretrained_ranker
+from igmc.ratings.split import SPLITS, TEST, TRAIN, VALID
+from igmc.ratings.table import Ratings
 from igmc.shards.folder import ShardFolder
 from igmc.shards.stream import Batch, Epoch, stream_batches
 from igmc.training.team import Team
 
+MAX_RANKED_USERS = 3000
 SCORING_BATCH = 1024
 
 
@@ -43,3 +52,23 @@ def score_split(
     sums = np.array([error_sums(guess - ratings) for guess in guesses])
     clipped, unclipped = map(summarise, team.total(torch.from_numpy(sums)).numpy())
     return clipped | {"rmse_unclipped": unclipped["rmse"]}
+
+
+def score_held_out(
+    model: Ensemble, ratings: Ratings, parts: NDArray[np.int8], threads: int
+) -> dict[str, Any]:
+    """The baselines of a model that predicts ratings, or else the quality of its lists."""
+    held = {SPLITS[part]: ratings.take(parts == part) for part in (VALID, TEST) if part in parts}
+    if not held:
+        return {}
+    training = ratings.take(parts == TRAIN)
+    if model.snapshots:
+        return {"baselines": score_baselines(training, [*held.values()][-1])}
+    evidence, ranker = Evidence.build(training, model.scale), model.ranker or pretrained_ranker()
+    metrics: dict[str, Any] = {}
+    for split, rows in held.items():
+        users = np.random.default_rng(0).permutation(np.unique(rows.users))
+        sample = rows.take(np.isin(rows.users, users[:MAX_RANKED_USERS]))
+        found = evaluate_lists(ranker.with_inputs(INPUTS), evidence, sample, 10, threads)
+        metrics |= {"baselines": found.pop("baselines"), split: found | {"of_users": len(users)}}
+    return metrics

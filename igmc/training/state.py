@@ -4,9 +4,9 @@ import copy
 
 import safetensors.torch
 import torch
-from torch.optim.adam import adam
 
 from igmc.nn.network import Network
+from igmc.training.adam import Adam
 
 
 class TrainingState:
@@ -16,33 +16,10 @@ class TrainingState:
         self.network = network
         self.step = 0
         self.snapshots: list[Network] = []
-        self._weights = [weight for weight in network.parameters() if weight.numel()]
-        self._means = [torch.zeros_like(weight) for weight in self._weights]
-        self._squares = [torch.zeros_like(weight) for weight in self._weights]
-        self._counts = [torch.zeros((), device=network.device) for _ in self._weights]
+        self._adam = Adam([weight for weight in network.parameters() if weight.numel()])
 
     def descend(self, rate: float) -> None:
-        """Adam's functional form: the optimiser class takes seconds to import torch's compiler."""
-        with torch.no_grad():
-            gradients = [weight.grad for weight in self._weights if weight.grad is not None]
-            adam(
-                [*self._weights],
-                gradients,
-                self._means,
-                self._squares,
-                [],
-                self._counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=rate,
-                weight_decay=0,
-                eps=1e-8,
-                maximize=False,
-            )
-        for weight in self._weights:
-            weight.grad = None
+        self._adam.descend(rate)
         self.step += 1
 
     def take_snapshot(self) -> None:
@@ -50,7 +27,7 @@ class TrainingState:
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         networks = torch.nn.ModuleList([self.network, *self.snapshots])
-        moments = enumerate([*self._means, *self._squares, *self._counts])
+        moments = enumerate(self._adam.moments)
         return networks.state_dict() | {f"adam.{number}": moment for number, moment in moments}
 
     def checkpoint(self) -> bytes:

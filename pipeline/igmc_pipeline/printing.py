@@ -64,7 +64,12 @@ def shard_summary(folder: dict[str, Any]) -> str:
         ]
         for split, of in folder["splits"].items()
     ]
-    return columns(["", "subgraphs", "shards", "mean edges", "max edges", "MB"], rows)
+    header = ["", "subgraphs", "shards", "mean edges", "max edges", "MB"]
+    parts = [columns(header, rows)] if rows else []
+    if (lists := folder["lists"])["rows"] or not rows:
+        size = f"{lists['bytes'] / 1e6:,.1f} MB"
+        parts.append(f"{lists['rows']:,} examples to learn lists from, in {size}.")
+    return "\n".join(parts)
 
 
 def metrics_summary(metrics: dict[str, Any]) -> str:
@@ -72,6 +77,8 @@ def metrics_summary(metrics: dict[str, Any]) -> str:
     if not scores:
         return "Trained. No ratings were held out, so there is no score."
     model = [*scores.values()][-1]
+    if "ndcg" in model:
+        return ranking_summary(model | {"baselines": metrics["baselines"]}, scores)
     scores |= {f"{name} baseline": score for name, score in metrics["baselines"].items()}
     rows = [[name, score["rmse"], score["mae"], score["pairs"]] for name, score in scores.items()]
     table = columns(["", "RMSE", "MAE", "pairs"], rows)
@@ -80,7 +87,7 @@ def metrics_summary(metrics: dict[str, Any]) -> str:
     return table
 
 
-def evaluation_summary(report: dict[str, Any]) -> str:
+def errors_summary(report: dict[str, Any]) -> str:
     rows, notes = [], []
     for name, group in {"all": report, **report["groups"]}.items():
         versus, baselines = group["versus_bias"], group["baselines"]
@@ -90,17 +97,36 @@ def evaluation_summary(report: dict[str, Any]) -> str:
         if versus["verdict"] == "loses":
             notes.append(f"On {name} pairs the model loses to the bias baseline.")
     header = ["", "pairs", "RMSE", "MAE", "bias RMSE", "mean RMSE", "less bias, 95%", "model"]
+    return "\n".join([columns(header, rows), *notes])
+
+
+def evaluation_summary(report: dict[str, Any]) -> str:
+    parts = [errors_summary(report)] if "rmse" in report else []
     if report["taken_out"]:
-        notes.append(
+        parts.append(
             f"{report['taken_out']:,} test pairs were among the model's ratings, and were taken "
             "out first. If the model also trained on them, these figures flatter it."
         )
     if ranking := report.get("ranking"):
-        lists = {"igmc": ranking, **ranking["baselines"]}
-        scores = [[name, found["ndcg"], found["recall"]] for name, found in lists.items()]
-        names = [f"{ranking['users']:,} users", f"NDCG@{ranking['n']}", f"recall@{ranking['n']}"]
-        notes.append("\n" + columns(names, scores))
-    return "\n".join([columns(header, rows), *notes])
+        parts.append(ranking_summary(ranking, {"igmc": ranking}))
+    return "\n\n".join(parts)
+
+
+def ranking_summary(ranking: dict[str, Any], ours: dict[str, Any]) -> str:
+    lists, n, versus = ours | ranking["baselines"], ranking["n"], ranking["versus_popularity"]
+    rows = [[name, of["ndcg"], of["recall"], of["coverage"]] for name, of in lists.items()]
+    users = f"{ranking['users']:,}"
+    users += f" of {ranking['of_users']:,}" if ranking.get("of_users", 0) > ranking["users"] else ""
+    interval = (
+        " (95%: {:+.4f} to {:+.4f})".format(*versus["interval"]) if versus["interval"] else ""
+    )
+    lines = [
+        columns([f"{users} users", f"NDCG@{n}", f"recall@{n}", "coverage"], rows),
+        f"NDCG less popularity's: {versus['difference']:+.4f}{interval}, {versus['verdict']}.",
+    ]
+    if ranking["ignored_times"]:
+        lines.append("The test rows lie within the users' past, so these lists ignore times.")
+    return "\n".join(lines)
 
 
 def explanation_summary(facts: dict[str, Any], most: int) -> str:

@@ -12,7 +12,7 @@ from running import contents
 
 import igmc
 from igmc.ratings.generate import World, generate_ratings
-from igmc.serving import recommend
+from igmc.serving.listing import USERS_AT_ONCE
 
 HISTORY = {"item1": 5, "item2": 1, "item3": 4.5}
 USERS, ITEMS = ([f"{side}{n}" for n in range(60)] for side in ("user", "item"))
@@ -166,7 +166,8 @@ def test_the_papers_transfer_groups_levels_by_rounding_up(ratings):
             ratings.assign(rating=np.resize(values, len(ratings)))
         ).scorer.ensemble
         assert np.array_equal(other.scale.relations(values) + 1, np.ceil(values / per_group))
-        assert vars(other.heads["mean"]) == pytest.approx({"shift": 0, "stretch": per_group})
+        mean = other.heads["mean"]
+        assert (mean.shift, mean.stretch) == pytest.approx((0, per_group))
 
 
 @pytest.mark.parametrize("levels", [2, 10, 100])
@@ -207,7 +208,7 @@ def test_an_item_that_one_person_loved_is_not_recommended(model):
 
 def test_all_users_come_in_bounded_pieces(model, ratings):
     pieces = list(model.recommend_all(n=3))
-    assert max(map(len, pieces)) <= 3 * recommend.USERS_AT_ONCE
+    assert max(map(len, pieces)) <= 3 * USERS_AT_ONCE
     found = pd.concat(piece.to_pandas() for piece in pieces)
     assert set(found["user"]) == set(ratings["user"])
     assert (

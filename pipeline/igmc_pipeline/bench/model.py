@@ -47,6 +47,7 @@ def _untrained(workload: Workload, flags: Mapping[str, Any]) -> Iterator[Trainer
             workload.ratings,
             scratch,
             test_fraction=0,
+            list_examples=0,
             max_train_pairs=SHARD_PAIRS,
             threads=workload.running.threads,
             **vars(workload.subgraphs),
@@ -100,7 +101,7 @@ def bench_train(workload: Workload, flags: Mapping[str, Any]) -> dict[str, Any]:
 
         def ours() -> int:
             before, start = trainer.seconds_waited, time.perf_counter()
-            with torch_threads(network, threads):
+            with torch_threads(threads, beside_kernel=network.uses_kernel):
                 pairs = timed(partial(next, steps))()
             waits.append((trainer.seconds_waited - before) / (time.perf_counter() - start))
             return pairs
@@ -166,7 +167,7 @@ def _kernel_step(network: Network, batches: list[Batch], threads: int) -> Callab
 
     def step() -> int:
         batch = next(ready)
-        with torch_threads(network, threads):
+        with torch_threads(threads, beside_kernel=network.uses_kernel):
             readout = network.readout(network.stage(batch.subgraphs, threads))
             readout.backward(readout.detach())
         return batch.size

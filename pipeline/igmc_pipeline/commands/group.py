@@ -7,7 +7,8 @@ import click
 
 FAMILIES = {
     "stages": ("extract", "train", "fit"),
-    "serving": ("predict", "recommend", "explain", "draw", "evaluate", "export"),
+    "serving": ("predict", "explain", "draw", "evaluate", "export"),
+    "lists": ("recommend", "similar", "audience"),
     "tools": ("inspect", "demo", "pretrain"),
     "bench": ("bench",),
     "experiments": ("download", "reproduce"),
@@ -32,4 +33,4 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup)
 @click.version_option(package_name="igmc")
 def igmc() -> None:
-    """Predict ratings, also for users and items that the model never trained on."""
+    """Predict ratings and recommend, also for users and items that the model never trained on."""

@@ -1,72 +1,24 @@
-"""predict, recommend, explain, draw, evaluate and export."""
+"""predict, explain, draw, evaluate and export."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-import pyarrow as pa
 
-import igmc
-from igmc.errors import IgmcError
-from igmc.model.stored import PRETRAINED
 from igmc.reading.companions import read_pairs
 from igmc.reading.lists import read_ids
 from igmc.reading.settings import ReadSettings
-from igmc.reading.write import check_destination, write_table
-from igmc.runtime import DeviceSettings, OutputSettings
-from igmc_pipeline.options import Command, Function, json_flag, settings_flags
-from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
-
-if TYPE_CHECKING:
-    from igmc.serving.model import Model
-
-out_flag = click.option(
-    "--out",
-    metavar="FILE",
-    help="A .csv, .tsv, .parquet, .json or .jsonl file. [default: print CSV]",
+from igmc.reading.write import write_table
+from igmc.runtime import OutputSettings
+from igmc_pipeline.commands.opening import (
+    check_output,
+    emit,
+    length_flag,
+    model_flags,
+    open_model,
+    out_flag,
 )
-
-
-def length_flag(about: str) -> Any:
-    return click.option("-n", default=10, show_default=True, type=click.IntRange(1), help=about)
-
-
-def model_flags(function: Function) -> Function:
-    function = settings_flags(ReadSettings, DeviceSettings)(function)
-    for name, about in [
-        ("--user-features", "Facts about users, for a model that was trained with them."),
-        ("--item-features", "Facts about items, for a model that was trained with them."),
-        ("--items", "Item titles, shown in results."),
-        ("--ratings", "Other ratings, on any scale, in place of the model's."),
-        ("--add", "More ratings, on top of the model's."),
-    ]:
-        function = click.option(name, metavar="FILE", help=about)(function)
-    return function
-
-
-def open_model(
-    model: str, add: str | None, ratings: str | None, **options: Any
-) -> tuple[Model, dict[str, Any]]:
-    """The model, and the flags for reading the command's other files."""
-    if model == "pretrained" and ratings is None:
-        raise IgmcError("the pretrained model holds no ratings: give it yours with --ratings")
-    opened = igmc.load(PRETRAINED if model == "pretrained" else model, ratings, **options)
-    reading = {name: options[name] for name in options.keys() & vars(ReadSettings())}
-    return (opened if add is None else opened.with_ratings(add, **reading)), reading
-
-
-def check_output(out: str | None, as_json: bool) -> None:
-    if out and as_json:
-        raise IgmcError("--json prints its result: for a JSON file, end --out in .json")
-    if out:
-        check_destination(out)
-
-
-def emit(name: str, tables: Iterable[pa.Table], out: str | None, as_json: bool) -> None:
-    if as_json:
-        show({name: [row for table in tables for row in table.to_pylist()]}, True, str)
-    else:
-        write_table(tables, out)
+from igmc_pipeline.options import Command, json_flag, settings_flags
+from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
 
 
 @click.command(cls=Command)
@@ -83,37 +35,6 @@ def predict(pairs: str, out: str | None, as_json: bool, **options: Any) -> None:
         reading.pop("layout", None)  # it describes those files
     table = model.predict_table(*read_pairs(pairs, ReadSettings(**reading)))
     emit("predictions", [table], out, as_json)
-
-
-@click.command(cls=Command)
-@click.argument("model")
-@click.option("--user", metavar="ID", help="A user that the ratings hold.")
-@click.option("--history", metavar="FILE", help="Items and ratings of someone new.")
-@click.option("--all-users", is_flag=True, help="A list for every user.")
-@length_flag("Items in a list.")
-@out_flag
-@model_flags
-@json_flag
-def recommend(
-    user: str | None,
-    history: str | None,
-    all_users: bool,
-    n: int,
-    out: str | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """List the best items that a user has not rated."""
-    if (user is not None) + (history is not None) + all_users != 1:
-        raise IgmcError("give exactly one of --user, --history and --all-users")
-    check_output(out, as_json)
-    model, reading = open_model(**options)
-    lists = (
-        model.recommend_all(n)
-        if all_users
-        else [model.recommend(user, n, history=history, **reading)]
-    )
-    emit("recommendations", lists, out, as_json)
 
 
 @click.command(cls=Command)
@@ -146,7 +67,9 @@ def draw(test: str, out: str, **options: Any) -> None:
 @click.command(cls=Command)
 @click.argument("model")
 @click.argument("test")
-@click.option("--ranking", is_flag=True, help="Also measure the recommended lists.")
+@click.option(
+    "--ranking", is_flag=True, help="Also measure the lists, as is always done for events."
+)
 @length_flag("Items in a list.")
 @model_flags
 @json_flag

@@ -65,5 +65,5 @@ def demo() -> None:
 @settings_flags(ThreadSettings, OutputSettings)
 @json_flag
 def pretrain(as_json: bool, overwrite: bool = False, **options: Any) -> None:
-    """Make the pretrained model again, from generated ratings alone."""
+    """Make the pretrained model again, from generated worlds alone."""
     show(pretraining.pretrain(overwrite=overwrite, **options), as_json, metrics_summary)

@@ -131,7 +131,9 @@ class Trial:
             users = self.wanted.users[start : start + USERS_AT_ONCE]
             scores = score(histories[users])
             # Where a history says nothing, a peer still gets the popular items.
-            scores += 1e-6 * (scores.max(axis=1, keepdims=True) + 1e-9) * popularity / popularity.max()
+            scores += (
+                1e-6 * (scores.max(axis=1, keepdims=True) + 1e-9) * popularity / popularity.max()
+            )
             scores[seen[users].nonzero()] = scores[:, is_absent] = -np.inf
             best = np.argpartition(scores, -LENGTH, axis=1)[:, -LENGTH:]
             order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1)

@@ -95,7 +95,9 @@ def _hold_out_users(ratings: Ratings, given: int, seed: int) -> tuple[Ratings, R
     """The same users, whether they are given 3 items or 10."""
     random = np.random.default_rng(seed)
     eligible = np.flatnonzero(np.bincount(ratings.users) > 10)
-    is_new = np.isin(ratings.users, random.permutation(eligible)[: min(NEW_USERS, len(eligible) // 4)])
+    is_new = np.isin(
+        ratings.users, random.permutation(eligible)[: min(NEW_USERS, len(eligible) // 4)]
+    )
     if not is_new.any():
         raise IgmcError("too few users have over ten items")
     theirs = replace(ratings, times=None).take(is_new)
