@@ -38,6 +38,9 @@ class Selection(Enum):
     RANDOM = 0
     GUIDE = 1
 
+class Traits:
+    def __init__(self, keys: Array, rows: Array, width: int) -> None: ...
+
 class ExtractOptions:
     def __init__(
         self,
@@ -48,10 +51,13 @@ class ExtractOptions:
         selection: Selection,
         seed: int,
         thinned_side: int | None,
+        time_spread: float | None,
+        user_traits: Traits | None,
+        item_traits: Traits | None,
     ) -> None: ...
 
 def extract(
-    graph: Graph, options: ExtractOptions, users: Array, items: Array, threads: int
+    graph: Graph, options: ExtractOptions, users: Array, items: Array, times: Array, threads: int
 ) -> tuple[Array, Array, Array]: ...
 def subgraph_nodes(
     graph: Graph, options: ExtractOptions, user: int, item: int

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 from igmc.arguments import Source, public
+from igmc.evidence.features import NO_TABLES, Tables, read_tables
 from igmc.locations import Location
 from igmc.ratings.split import SplitSettings
 from igmc.reading.read import read_ratings
@@ -54,11 +55,11 @@ class Extraction:
             EngineSettings.pick(arguments),
         )
 
-    def plan(self, ratings: Source, test: Source | None) -> Plan:
+    def plan(self, ratings: Source, test: Source | None, tables: Tables = NO_TABLES) -> Plan:
         training = read_ratings(ratings, self.reading)
         alike = replace(self.reading, feedback=training.feedback)
         held_out = None if test is None else read_ratings(test, alike, partial=True)
-        return Plan(training, held_out, self.split, self.subgraphs, self.pairs)
+        return Plan(training, held_out, self.split, self.subgraphs, self.pairs, tables)
 
 
 @public(*EXTRACT_GROUPS)
@@ -67,6 +68,8 @@ def extract(
     out: Location,
     *,
     test: Source | None = None,
+    user_features: Source | None = None,
+    item_features: Source | None = None,
     columns: str | Sequence[str | int] | None = ReadSettings.columns,
     layout: str | None = ReadSettings.layout,
     feedback: str = ReadSettings.feedback,
@@ -98,9 +101,12 @@ def extract(
         ratings: A path or URI, a pandas, Polars or Arrow table, or a sparse matrix.
         out: The folder to write. An interrupted call resumes there.
         test: Ratings to test on, in place of a held-out share.
+        user_features: A table of facts about each user, ids first.
+        item_features: The same for items.
     """
     arguments = locals()
     how, running = Extraction.pick(arguments), ThreadSettings.pick(arguments)
     runner = how.engine.runner(running.threads)
-    write_shards(how.plan(ratings, test), out, running.thread_count, overwrite, runner)
+    plan = how.plan(ratings, test, read_tables(user_features, item_features, how.reading))
+    write_shards(plan, out, running.thread_count, overwrite, runner)
     return ShardFolder(out).describe()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from igmc.arguments import Source, public
 from igmc.devices import choose_device
+from igmc.evidence.features import stored_features
 from igmc.folders.reader import FolderReader
 from igmc.folders.writer import run_of
 from igmc.locations import Location
@@ -12,7 +13,7 @@ from igmc.reading.settings import TABLE_FLAGS, ReadSettings
 from igmc.runtime import DeviceSettings
 from igmc.serving.model import Model
 from igmc.serving.scoring import Scorer
-from igmc.serving.store import stored_evidence, stored_features, stored_titles
+from igmc.serving.store import stored_evidence, stored_titles
 
 
 @public(ReadSettings, DeviceSettings)
@@ -60,6 +61,8 @@ def pretrained(
     ratings: Source,
     *,
     items: Source | None = None,
+    user_features: Source | None = None,
+    item_features: Source | None = None,
     columns: str | Sequence[str | int] | None = ReadSettings.columns,
     layout: str | None = ReadSettings.layout,
     feedback: str = ReadSettings.feedback,
@@ -77,13 +80,15 @@ def pretrained(
     Args:
         ratings: A path or URI, a pandas, Polars or Arrow table, or a sparse matrix.
         items: Item titles, shown in results: a file, a table, or {item: title}.
+        user_features: A table of facts about each user, ids first.
+        item_features: The same for items.
     """
     return load(PRETRAINED, **locals())
 
 
 def open_model(folder: FolderReader, running: DeviceSettings) -> Model:
     ensemble = read_ensemble(folder)
-    features = stored_features(folder, ensemble)
+    features = stored_features(folder, ensemble.encodings)
     return Model(
         Scorer(ensemble, running.thread_count, choose_device(running.device), features),
         stored_evidence(folder, ensemble.scale),

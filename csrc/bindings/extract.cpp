@@ -11,12 +11,13 @@ namespace igmc {
 namespace {
 
 py::tuple extract(const HeldGraph& held, const ExtractOptions& options, const Array<int32_t>& users,
-                  const Array<int32_t>& items, size_t threads) {
+                  const Array<int32_t>& items, const Array<double>& times, size_t threads) {
   std::optional<Extraction> extraction;
   {
     py::gil_scoped_release release;
     extraction.emplace(held.graph, options,
-                       BySide<Span<const uint32_t>>{view_ids(users), view_ids(items)}, threads);
+                       BySide<Span<const uint32_t>>{view_ids(users), view_ids(items)}, threads,
+                       view(times));
   }
   const size_t count = users.size();
   Array<int64_t> offsets(count + 1);
@@ -65,17 +66,30 @@ void bind_extraction(py::module_& module) {
       .value("GUIDE", Selection::kGuide)
       .finalize();
   module.attr("MAX_HOPS") = kMaxHops;
-  py::class_<ExtractOptions>(module, "ExtractOptions")
-      .def(py::init([](uint32_t hops, double sample_ratio,
-                       std::optional<uint32_t> max_nodes_per_hop, std::optional<uint32_t> max_edges,
-                       Selection selection, uint64_t seed, std::optional<int> thinned_side) {
-             const Bounds bounds{hops, sample_ratio, max_nodes_per_hop.value_or(UINT32_MAX),
-                                 max_edges.value_or(UINT32_MAX)};
-             return ExtractOptions{bounds, selection, seed, thinned_side.value_or(-1)};
+  py::class_<Traits>(module, "Traits")
+      .def(py::init([](const Array<uint64_t>& keys, const Array<float>& rows, size_t width) {
+             return Traits(view(keys), view(rows), width);
            }),
-           "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "selection"_a,
-           "seed"_a, "thinned_side"_a);
-  module.def("extract", extract, "graph"_a, "options"_a, "users"_a, "items"_a, "threads"_a);
+           "keys"_a, "rows"_a, "width"_a);
+  py::class_<ExtractOptions>(module, "ExtractOptions")
+      .def(
+          py::init([](uint32_t hops, double sample_ratio, std::optional<uint32_t> max_nodes_per_hop,
+                      std::optional<uint32_t> max_edges, Selection selection, uint64_t seed,
+                      std::optional<int> thinned_side, std::optional<double> time_spread,
+                      const Traits* user_traits, const Traits* item_traits) {
+            const Bounds bounds{hops, sample_ratio, max_nodes_per_hop.value_or(UINT32_MAX),
+                                max_edges.value_or(UINT32_MAX)};
+            return ExtractOptions{bounds,
+                                  selection,
+                                  seed,
+                                  thinned_side.value_or(-1),
+                                  {time_spread.value_or(0), {user_traits, item_traits}}};
+          }),
+          "hops"_a, "sample_ratio"_a, "max_nodes_per_hop"_a, "max_edges"_a, "selection"_a, "seed"_a,
+          "thinned_side"_a, "time_spread"_a, "user_traits"_a, "item_traits"_a,
+          py::keep_alive<1, 10>(), py::keep_alive<1, 11>());
+  module.def("extract", extract, "graph"_a, "options"_a, "users"_a, "items"_a, "times"_a,
+             "threads"_a);
   module.def(
       "subgraph_nodes",
       [](const HeldGraph& held, const ExtractOptions& options, uint32_t user, uint32_t item) {

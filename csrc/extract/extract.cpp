@@ -17,7 +17,8 @@ struct Extraction::Workspace {
   std::vector<uint8_t> packed;
   size_t packed_bytes = 0;
 
-  Header cut(const Graph& graph, const ExtractOptions& options, BySide<uint32_t> pair) {
+  Header cut(const Graph& graph, const ExtractOptions& options, BySide<uint32_t> pair,
+             double time) {
     Random random(combine(combine(options.seed, graph.key(kUser, pair[kUser])),
                           graph.key(kItem, pair[kItem])));
     chosen.start(pair);
@@ -27,7 +28,8 @@ struct Extraction::Workspace {
         walker.sample_outer_hops(graph, options.bounds, random, chosen);
         break;
       case Selection::kGuide:
-        guide.choose_first_hop(graph, options.bounds, options.thinned_side, random, chosen);
+        guide.choose_first_hop(graph, options.bounds, options.context, time, options.thinned_side,
+                               random, chosen);
         walker.sample_outer_hops(graph, options.bounds, random, chosen);
         Guide::describe_the_rest(graph, chosen);
     }
@@ -81,9 +83,10 @@ struct Tasks {
 }  // namespace
 
 Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
-                       BySide<Span<const uint32_t>> pairs, size_t threads)
+                       BySide<Span<const uint32_t>> pairs, size_t threads, Span<const double> times)
     : results_(pairs[kUser].size) {
   check(graph, options.bounds, pairs);
+  require(times.size == 0 || times.size == results_.size(), "pairs and times differ in length");
   require(threads >= 1 && threads <= kMaxThreads, "threads out of range");
   while (workspaces_.size() < threads) {
     workspaces_.emplace_back(spare_workspaces.take())->packed_bytes = 0;
@@ -94,7 +97,8 @@ Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
     const auto task = tasks[number];
     space.guide.expect(task.size);
     for (size_t pair : task) {
-      const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]});
+      const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]},
+                                      times.size ? times[pair] : NAN);
       const size_t offset = space.packed_bytes;
       space.packed_bytes += header.bytes();
       space.inducer.pack(header, space.chosen, room(space.packed, space.packed_bytes) + offset);
@@ -123,7 +127,7 @@ BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOp
   check(graph, options.bounds, {{{&pair[kUser], 1}, {&pair[kItem], 1}}});
   auto space = spare_workspaces.take();
   space->guide.expect(1);
-  space->cut(graph, options, pair);
+  space->cut(graph, options, pair, NAN);
   auto nodes = space->chosen.nodes;
   spare_workspaces.put_back(std::move(space));
   return nodes;

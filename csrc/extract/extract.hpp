@@ -2,6 +2,7 @@
 #pragma once
 
 #include "extract/neighbourhood.hpp"
+#include "guide/traits.hpp"
 #include "packed/packed.hpp"
 
 namespace igmc {
@@ -14,13 +15,15 @@ struct ExtractOptions {
   Selection selection = Selection::kRandom;
   uint64_t seed = 0;
   int thinned_side = -1;  // none
+  Context context{};
 };
 
 // Count, then fill: the caller allocates the result once it knows the sizes.
 class Extraction {
  public:
+  // `times` holds each pair's, with NaN for none, or is empty.
   Extraction(const Graph& graph, const ExtractOptions& options, BySide<Span<const uint32_t>> pairs,
-             size_t threads);
+             size_t threads, Span<const double> times = {});
   ~Extraction();
 
   const Header& header(size_t pair) const { return results_[pair].header; }

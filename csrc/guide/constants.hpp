@@ -25,6 +25,14 @@ constexpr float kRaterWeightPrior = 0.05f;
 constexpr float kSharedCovariance = 0.3f, kNoise = 0.7f;
 constexpr float kUserShare = 0.7f, kItemShare = 0.8f;  // of the offsets, in the prior mean
 
+// Times and features.
+constexpr uint32_t kMaxRecalled = 4096;    // ratings of the user, behind the means
+constexpr uint32_t kMaxAlikeRaters = 256;  // of the item, compared with the user by features
+constexpr float kInstant = 1e-8f, kFarthestOctave = -3, kClosenessPerOctave = 0.015f;
+constexpr float kTraitCovariance = 0.4f;
+constexpr float kTimeInRanking = 0.25f, kTraitsInRanking = 0.5f;  // shares of those covariances
+constexpr float kSlopePrior = 10, kAlikePrior = 1;
+
 // Newcomers.
 constexpr float kNewnessScale = 16, kNewnessDelay = 7;
 constexpr uint32_t kThinnedCounts[] = {0, 1, 1, 2, 3, 4, 6, 9, 14, 24};

@@ -2,16 +2,10 @@
 
 #include <numeric>
 
-#include "guide/numerics.hpp"
+#include "guide/pair.hpp"
 
 namespace igmc {
 namespace {
-
-constexpr uint32_t kNone = UINT32_MAX;
-
-float covariance(Likeness likeness) {
-  return likeness.taste + likeness.audience + kSharedCovariance;
-}
 
 // Fades as ratings come in. Without any, a newcomer is like every other node that has none.
 float newness(const History& history) {
@@ -28,30 +22,6 @@ void add_unranked(const Row& row, size_t ranked, size_t wanted, std::vector<uint
 
 }  // namespace
 
-// All that is worked out for one pair, none of it from the pair's own rating.
-struct Guide::Pair {
-  uint32_t user;
-  BySide<History> histories;
-  Column item{};
-  uint32_t left_out = kNone;  // the target item's anchor, or else the spare one
-  bool item_is_anchor = false;
-  size_t anchors = 0;
-
-  float estimate = 0, variance = 0, weight_sum = 0, popularity_gap = 0, mean_taste = 0;
-  float rater_weight_sum = 0, raters_said = 0, raters_expected = 0;
-  std::array<float, kNearest> rater_weights{}, expectations{};
-
-  const Row& own() const { return histories[kUser].row; }
-  const Moments& user_moments() const { return histories[kUser].moments; }
-
-  float prior(const Moments& item_moments) const {
-    return kUserShare * offset(user_moments()) + kItemShare * offset(item_moments);
-  }
-  float surprise(uint32_t anchor, const Moments& item_moments) const {
-    return own().scores[anchor] / float{kScoreUnit} - prior(item_moments);
-  }
-};
-
 void Guide::index_anchors(const Graph& graph, const Pair& pair) {
   // One spare anchor stands in for the target item, so that a pair has the anchors that it would
   // have without its rating.
@@ -60,22 +30,30 @@ void Guide::index_anchors(const Graph& graph, const Pair& pair) {
   std::iota(places_.begin(), places_.end(), 0);
   // Both ways give the same numbers. For a few pairs, comparing only their nearest is cheaper.
   is_pairwise_ = 3 * expected_pairs_ * kNearest * kNearest >= anchors * anchors;
-  index_.build(graph, pair.user, pair.own(), {places_.data(), anchors}, is_pairwise_);
+  index_.build(graph, pair.user(), pair.own(), {places_.data(), anchors}, is_pairwise_);
+  for (size_t anchor = 0; anchor < anchors; ++anchor) {
+    const Moments& moments = index_.anchor(anchor).moments;
+    room(anchor_facts_, anchors)[anchor] = {offset(moments), log_count(moments)};
+  }
   is_indexed_ = true;
+  is_recalled_ = false;
 }
 
-void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, int thinned_side,
-                             Random& random, Neighbourhood& chosen) {
+void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, const Context& context,
+                             double time, int thinned_side, Random& random, Neighbourhood& chosen) {
   const BySide<uint32_t> targets{chosen.nodes[kUser][0], chosen.nodes[kItem][0]};
-  Pair pair{targets[kUser], {}};
+  Pair pair{targets, {}};
   for (int side : {kUser, kItem}) {
     History& history = pair.histories[side] = History::whole(graph, side, targets);
-    if (side == thinned_side) history = thinner_.thin(history, targets[1 - side], random);
+    if (side != thinned_side) continue;
+    // An item with features is often asked about before anyone has rated it.
+    const bool to_nothing = side == kItem && context.traits[kItem] && random.below(2);
+    history = thinner_.thin(history, targets[1 - side], to_nothing, random);
   }
   if (!is_indexed_ || thinned_side == kUser) index_anchors(graph, pair);
 
   const uint32_t place =
-      thinned_side == kUser ? kNone : graph.find(kUser, pair.user, targets[kItem]);
+      thinned_side == kUser ? kNone : graph.find(kUser, pair.user(), targets[kItem]);
   if (place < places_.size()) {
     pair.left_out = place;
     pair.item_is_anchor = thinned_side != kItem;
@@ -88,8 +66,13 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, int thinn
 
   rank_anchors(bounds, pair);
   weigh_anchors(graph, pair);
+  weigh_times(graph, context, time, pair);
+  weigh_item_traits(graph, context, pair);
+  weigh_user_traits(graph, context, pair);
   rank_raters(bounds, pair);
   weigh_raters(pair);
+  survey_anchors(pair);
+  survey_raters(pair);
   describe_targets(pair, chosen);
   add_items(bounds, pair, chosen);
   add_raters(graph, bounds, pair, chosen);
@@ -119,21 +102,11 @@ void Guide::rank_anchors(const Bounds& bounds, Pair& pair) {
   rank_largest({scores, count}, wanted, sorting_, ranked_anchors_);
 }
 
-// A Gaussian process over the nearest anchors, whose covariance comes from the other users.
 void Guide::weigh_anchors(const Graph& graph, Pair& pair) {
   const uint32_t* nearest = ranked_anchors_.data();
   const size_t count = std::min(kNearest, ranked_anchors_.size());
-  if (!is_pairwise_) nearest_index_.build(graph, pair.user, pair.own(), {nearest, count}, true);
-  LinearSystem<kNearest> system;
-  for (size_t a = 0; a < count; ++a) {
-    for (size_t b = a; b < count; ++b) {
-      system.matrix[a][b] = covariance(is_pairwise_ ? index_.between(nearest[a], nearest[b])
-                                                    : nearest_index_.between(a, b));
-    }
-    system.matrix[a][a] += kNoise;
-    system.values[a] = covariance(anchor_likeness_[nearest[a]]);
-  }
-  system.solve(count);
+  const auto weights =
+      solve_process(graph, pair, ranked_anchors_, [](uint32_t, uint32_t) { return -0.0f; });
 
   anchor_weights_.assign(places_.size(), 0);
   pair.estimate = pair.prior(pair.item.moments);
@@ -142,7 +115,7 @@ void Guide::weigh_anchors(const Graph& graph, Pair& pair) {
   for (size_t rank = 0; rank < count; ++rank) {
     const uint32_t anchor = nearest[rank];
     const Moments& moments = index_.anchor(anchor).moments;
-    const float weight = anchor_weights_[anchor] = system.values[rank];
+    const float weight = anchor_weights_[anchor] = weights[rank];
     pair.estimate += weight * pair.surprise(anchor, moments);
     pair.variance -= weight * covariance(anchor_likeness_[anchor]);
     pair.weight_sum += weight;
@@ -210,8 +183,50 @@ void Guide::weigh_raters(Pair& pair) {
   }
 }
 
+// What all the anchors say, and not only the nearest: how the user's surprises go with an item's
+// offset, its popularity, and its two likenesses to the target.
+void Guide::survey_anchors(Pair& pair) const {
+  enum { kOffset, kPopularity, kTaste, kAudience };
+  Trends trends;
+  const float base = kUserShare * offset(pair.user_moments());
+  for (uint32_t anchor = 0; anchor < places_.size(); ++anchor) {
+    if (anchor == pair.left_out) continue;
+    const auto [item_offset, popularity] = anchor_facts_[anchor];
+    const auto [taste, audience] = anchor_likeness_[anchor];
+    trends.add(Four{item_offset, popularity, taste, audience * audience * (audience * audience)},
+               pair.own().scores[anchor] / float{kScoreUnit} - base - kItemShare * item_offset);
+  }
+  const Moments& item = pair.item.moments;
+  TargetUserInputs& inputs = pair.user_inputs;
+  inputs.mean_surprise = 3 * trends.total / (trends.count + kPriorRatings);
+  inputs.items_offset = 4 * trends.sums[kOffset] / (trends.count + kPriorRatings);
+  inputs.offset_effect = 6 * trends.slope(kOffset, 5) * (offset(item) - trends.mean(kOffset));
+  inputs.popularity_effect =
+      6 * trends.slope(kPopularity, 50) * (log_count(item) - trends.mean(kPopularity));
+  inputs.taste_effect = trends.slope(kTaste, 0.3f);
+  inputs.audience_effect = 4 * trends.lift(kAudience, 0.05f);
+}
+
+// The same of all the raters, and their residuals.
+void Guide::survey_raters(Pair& pair) const {
+  enum { kOffset, kTaste, kAudience };
+  Trends trends;
+  const auto votes = index_.votes(pair.item);
+  for (size_t at = 0; at < votes.size; ++at) {
+    const auto [taste, audience] = rater_likeness_[at];
+    trends.add(Four{index_.rater(votes[at].rater).offset / float{kScoreUnit}, taste, audience},
+               votes[at].residual / float{kResidualUnit});
+  }
+  TargetItemInputs& inputs = pair.item_inputs;
+  inputs.mean_residual = 6 * trends.total / (trends.count + 5);
+  inputs.raters_offset = 6 * trends.sums[kOffset] / (trends.count + 5);
+  inputs.mean_taste = 40 * trends.sums[kTaste] / (trends.count + 1);
+  inputs.taste_effect = trends.slope(kTaste, 0.3f);
+  inputs.audience_effect = 60 * trends.joint(kAudience) / (trends.count + 20);
+}
+
 void Guide::describe_targets(const Pair& pair, Neighbourhood& chosen) const {
-  TargetUserInputs user{};
+  TargetUserInputs user = pair.user_inputs;
   user.estimate = pair.estimate;
   user.weight_sum = 2 * (pair.weight_sum - 1);
   user.popularity_gap = pair.popularity_gap;
@@ -220,7 +235,7 @@ void Guide::describe_targets(const Pair& pair, Neighbourhood& chosen) const {
   user.newness = newness(pair.histories[kUser]);
   append_inputs(pair.user_moments(), user, chosen.inputs[kUser]);
 
-  TargetItemInputs item{};
+  TargetItemInputs item = pair.item_inputs;
   item.said = 3 * pair.raters_said;
   item.expected = 4 * pair.raters_expected;
   item.gap = 3 * (pair.raters_said - pair.raters_expected);

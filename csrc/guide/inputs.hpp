@@ -23,11 +23,16 @@ struct Statistics {
 };
 
 struct TargetUserInputs {
-  IGMC_INPUTS(estimate, weight_sum, popularity_gap, mean_taste, variance, newness);
+  IGMC_INPUTS(estimate, weight_sum, popularity_gap, mean_taste, variance, newness, mean_surprise,
+              items_offset, offset_effect, popularity_effect, taste_effect, audience_effect,
+              time_shift, mood_instant, mood_short, mood_long, burst, expected_by_doubt,
+              alike_slope);
 };
 
 struct TargetItemInputs {
-  IGMC_INPUTS(said, expected, gap, weight_sum, gap_by_spread, newness);
+  IGMC_INPUTS(said, expected, gap, weight_sum, gap_by_spread, newness, mean_residual, raters_offset,
+              mean_taste, taste_effect, audience_effect, drift, expected_offset, expected_by_doubt,
+              likeness_shift, alike_slope, alike_mean);
 };
 
 // Another user who rated the target item.

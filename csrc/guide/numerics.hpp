@@ -1,4 +1,4 @@
-// Ranking and a small linear solver, for the guide.
+// Ranking, trends and a small linear solver, for the guide.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,27 @@
 #include "support.hpp"
 
 namespace igmc {
+
+typedef float Four __attribute__((vector_size(16)));
+
+// How a value goes with each of four others. The sums run in order, so that leaving a term out
+// gives the very bits that never having it does.
+struct Trends {
+  float count = 0, total = 0;
+  Four sums{}, squares{}, products{};
+
+  void add(Four others, float value) {
+    count += 1, total += value;
+    sums += others, squares += others * others, products += others * value;
+  }
+  float mean(int of) const { return sums[of] / std::max(1.0f, count); }
+  float joint(int with) const { return products[with] - mean(with) * total; }
+  float slope(int on, float prior) const {
+    return joint(on) / (squares[on] - mean(on) * sums[on] + prior);
+  }
+  // How far a mean with these weights lies above the plain one.
+  float lift(int by, float prior) const { return joint(by) / (sums[by] + prior); }
+};
 
 // The places of the `count` largest scores, largest first. Ties go to the earlier place, and
 // negative scores are left out. Scores should mostly lie below 2.
@@ -55,7 +76,6 @@ struct LinearSystem {
       }
       // A block of the row stays in registers while every row above is taken from it.
       for (size_t first = row / kBlock * kBlock; first < size; first += kBlock) {
-        typedef float Four __attribute__((vector_size(16)));
         Four* target = reinterpret_cast<Four*>(&matrix[row][first]);
         Four block[4] = {target[0], target[1], target[2], target[3]};
         for (size_t above = 0; above < row; ++above) {

@@ -1,4 +1,4 @@
-"""Optional facts about users and items, as vectors that join the readout."""
+"""Optional facts about users and items, as vectors for the guide or for the readout."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,20 +8,31 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from igmc import _core
 from igmc.errors import IgmcError
 from igmc.evidence.index import IdIndex
+from igmc.folders.fingerprints import table_fingerprint
+from igmc.folders.reader import FolderReader
 from igmc.model.encoding import Encoding
 from igmc.model.head_weights import Floats
+from igmc.model.traits import BothEncodings, TraitEncoding
 from igmc.ratings.arrays import from_numpy, to_numpy
-from igmc.ratings.stored import TITLES_FILE
+from igmc.ratings.scale import Scale
+from igmc.ratings.stored import TITLES_FILE, decode_table
+from igmc.ratings.table import Ratings
 from igmc.reading.companions import read_features, warn_of_stray_text
 from igmc.reading.settings import ReadSettings
+from igmc.runtime import log
+from igmc.subgraphs.graph import id_keys
+from igmc.subgraphs.settings import Context
 
 SIDES = "user", "item"
 FEATURE_FILES = "user_features.parquet", "item_features.parquet"
 
 type BothFeatures = tuple[Features | None, Features | None]
 NO_FEATURES: BothFeatures = None, None
+type Tables = tuple[pa.Table | None, pa.Table | None]  # as they were read
+NO_TABLES: Tables = None, None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +43,7 @@ class Features:
     vectors: Floats
 
     @classmethod
-    def encode(cls, table: pa.Table, encoding: Encoding) -> Self:
+    def encode(cls, table: pa.Table, encoding: Encoding | TraitEncoding) -> Self:
         return cls(table.column(0).combine_chunks(), encoding.apply(table))
 
     @classmethod
@@ -44,6 +55,14 @@ class Features:
         numbers, width = from_numpy(self.vectors.ravel()), self.vectors.shape[1]
         vectors = pa.FixedSizeListArray.from_arrays(numbers, width)
         return pa.Table.from_arrays([self.ids, vectors], ["id", "vector"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.ids, self.vectors)
+
+    @cached_property
+    def traits(self) -> _core.Traits:
+        """For vectors from a TraitEncoding."""
+        return _core.Traits(id_keys(self.ids), self.vectors, self.vectors.shape[1] - 1)
 
     @cached_property
     def _index(self) -> IdIndex:
@@ -66,19 +85,64 @@ class Features:
         ids = pa.concat_arrays([kept.ids, newer.ids])
         return type(self)(ids, np.concatenate([kept.vectors, newer.vectors]))
 
-    def check_ids(self, side: int, rated: pa.StringArray) -> None:
-        if (self._index.find(rated) < 0).all():
-            name = SIDES[side]
-            raise IgmcError(f"no id in the first column of --{name}-features is a rated {name}")
+
+def read_tables(users: Any, items: Any, reading: ReadSettings) -> Tables:
+    tables = [None if given is None else read_features(given, reading) for given in (users, items)]
+    for table in tables:
+        if table is not None:
+            warn_of_stray_text(table)
+    return tables[0], tables[1]
 
 
-def fit_features(source: Any, reading: ReadSettings) -> tuple[Encoding, Features | None]:
-    if source is None:
+def table_fingerprints(tables: Tables) -> dict[str, str]:
+    sides = zip(SIDES, tables, strict=True)
+    return {f"{side} features": table_fingerprint(t) for side, t in sides if t is not None}
+
+
+def check_ids(side: int, ids: Any, rated: pa.StringArray) -> None:
+    if not pc.any(pc.is_in(ids, rated)).as_py():
+        name = SIDES[side]
+        raise IgmcError(f"no id in the first column of --{name}-features is a rated {name}")
+
+
+def fit_side(
+    side: int, table: pa.Table | None, ratings: Ratings, scale: Scale, for_guide: bool
+) -> tuple[Encoding | TraitEncoding, Features | None]:
+    if table is None:
         return Encoding(), None
-    table = read_features(source, reading)
-    warn_of_stray_text(table)
-    encoding = Encoding.fit(table)
-    return encoding, Features.encode(table, encoding) if encoding.width else None
+    ids, nodes = (ratings.item_ids, ratings.items) if side else (ratings.user_ids, ratings.users)
+    check_ids(side, table.column(0), ids)
+    encoding: Encoding | TraitEncoding
+    if for_guide:
+        places = to_numpy(pc.index_in(table.column(0), ids), null=len(ids))
+        scores = scale.scores(ratings.values) / _core.SCORE_UNIT
+        counts, sums = (np.bincount(nodes, of, len(ids) + 1)[places] for of in (None, scores))
+        encoding = TraitEncoding.fit(table, counts, sums / np.maximum(counts, 1))
+    else:
+        encoding = Encoding.fit(table)
+    if not encoding.width:
+        log.warning(f"No column of --{SIDES[side]}-features says which are alike, so none is used.")
+        return Encoding(), None
+    return encoding, Features.encode(table, encoding)
+
+
+def fit_features(
+    tables: Tables, ratings: Ratings, scale: Scale, for_guide: bool
+) -> tuple[BothEncodings, BothFeatures]:
+    users, items = (fit_side(side, t, ratings, scale, for_guide) for side, t in enumerate(tables))
+    return (users[0], items[0]), (users[1], items[1])
+
+
+def stored_features(folder: FolderReader, encodings: BothEncodings) -> BothFeatures:
+    users, items = (
+        Features.from_table(decode_table(folder.read(name)), side.width) if name in folder else None
+        for name, side in zip(FEATURE_FILES, encodings, strict=True)
+    )
+    return users, items
+
+
+def context_of(scale: Scale, features: BothFeatures) -> Context:
+    return Context(scale.time_spread, *(side.traits if side else None for side in features))
 
 
 def features_of(features: BothFeatures, *ids: pa.StringArray) -> Floats:

@@ -1,11 +1,13 @@
-"""How a table of features becomes numbers. It is fitted once, and saved with the weights."""
+"""How a table of features becomes numbers for the readout. It is saved with the weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.folders.files import checksum
@@ -30,6 +32,8 @@ class Encoding:
         """Numbers are centred and scaled to a range of 1, and text becomes one-hot columns."""
         columns: dict[str, dict[str, Any]] = {}
         for name, column in zip(table.column_names[1:], table.columns[1:], strict=True):
+            if pa.types.is_list(column.type):
+                raise IgmcError(f"only the guided preset takes lists of numbers, as in {name!r}")
             if pa.types.is_floating(column.type):
                 values = np.ma.masked_invalid(to_numpy(column))
                 if values.count():
@@ -49,10 +53,7 @@ class Encoding:
                 "this model was saved by igmc 0.1, which did not record how it encoded features, "
                 "so it cannot take others: fit it again"
             )
-        if missing := [name for name in self.columns if name not in table.column_names[1:]]:
-            raise IgmcError(
-                f"the features lack the column {missing[0]!r}, which the model was trained with"
-            )
+        check_columns(table, self.columns)
         rows: list[Any] = []
         for name, how in self.columns.items():
             if "categories" in how:
@@ -60,11 +61,26 @@ class Encoding:
                 hashes = [checksum(t.encode()) if t else "" for t in texts.to_pylist()]
                 found = np.array(hashes, str)
                 rows.extend((found == category)[codes] for category in how["categories"])
-            elif pa.types.is_floating(table[name].type) or table[name].null_count == len(table):
-                values = np.ma.masked_invalid(to_numpy(table[name].cast(pa.float64())))
-                rows.append(((values - how["centre"]) / how["range"]).filled(0))
             else:
-                raise IgmcError(
-                    f"the feature {name!r} holds text, and the model was trained with numbers there"
-                )
+                values = np.ma.masked_invalid(numbers_in(table, name))
+                rows.append(((values - how["centre"]) / how["range"]).filled(0))
         return np.ascontiguousarray(np.array(rows, np.float32).reshape(self.width, len(table)).T)
+
+
+def check_columns(table: pa.Table, needed: Iterable[str]) -> None:
+    given = set(table.column_names[1:])
+    if missing := [name for name in needed if name not in given]:
+        raise IgmcError(
+            f"the features lack the column {missing[0]!r}, which the model was trained with"
+        )
+
+
+def numbers_in(table: pa.Table, name: str) -> NDArray[np.float64]:
+    column = table[name]
+    if column.null_count == len(table):
+        return np.full(len(table), np.nan)
+    if not pa.types.is_floating(column.type):
+        raise IgmcError(
+            f"the feature {name!r} holds text, and the model was trained with numbers there"
+        )
+    return to_numpy(column)

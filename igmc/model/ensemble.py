@@ -6,13 +6,14 @@ from typing import Any, Self, cast
 import numpy as np
 
 from igmc.model.architecture import Architecture
-from igmc.model.encoding import Encoding
 from igmc.model.head_weights import Floats, HeadWeights, rows_at
 from igmc.model.heads import MEAN, Head, MeanHead
 from igmc.model.ranker import Ranker
 from igmc.model.recipes import RECIPES, Recipe
+from igmc.model.traits import NO_ENCODINGS, BothEncodings
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
+from igmc.subgraphs.graph import ITEM
 from igmc.subgraphs.inputs import InputNames, input_count
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -33,12 +34,21 @@ class Ensemble:
     subgraphs: SubgraphSettings
     scale: Scale
     training: dict[str, Any] = field(default_factory=dict)  # the settings, for the record
-    encodings: tuple[Encoding, Encoding] = (Encoding(), Encoding())
+    encodings: BothEncodings = NO_ENCODINGS
     ranker: Ranker | None = None  # without one of its own, the pretrained one serves
 
     @property
     def recipe(self) -> Recipe:
         return RECIPES[self.subgraphs.preset]
+
+    def can_use_traits(self, side: int) -> bool:
+        """Whether it has weights for that side's features, as one from the pretrained start has."""
+        if not self.snapshots:
+            return side == ITEM
+        names = self.inputs.get(("user", "item")[side], [])
+        if self.architecture.features or "alike_slope" not in names:
+            return False
+        return bool(self.snapshots[0]["input_maps"][side, names.index("alike_slope")].any())
 
     def each_draw(self) -> list[Self]:
         """Models of one draw, whose mix is this model. The snapshots are dealt out among them."""

@@ -11,11 +11,11 @@ from igmc.errors import IgmcError
 from igmc.folders.reader import FolderReader, encode_json
 from igmc.lists.candidates import INPUTS
 from igmc.model.architecture import Architecture
-from igmc.model.encoding import Encoding
 from igmc.model.ensemble import Ensemble, Snapshot, head_prefix
 from igmc.model.head_weights import HeadWeights
 from igmc.model.heads import HEADS, MEAN
 from igmc.model.ranker import Ranker
+from igmc.model.traits import encodings_from_json
 from igmc.ratings.scale import Scale
 from igmc.subgraphs.inputs import first_unknown, version_1_inputs
 from igmc.subgraphs.settings import SubgraphSettings
@@ -68,7 +68,6 @@ def read_ensemble(folder: FolderReader) -> Ensemble:
         raise IgmcError(
             f"{folder.files.show('')} needs {unknown!r}, which this igmc lacks: upgrade igmc"
         )
-    users, items = (Encoding(**side) for side in config["features"])
     return Ensemble(
         Architecture(**config["architecture"]),
         snapshots,
@@ -77,7 +76,7 @@ def read_ensemble(folder: FolderReader) -> Ensemble:
         subgraphs,
         Scale.from_json(config["scale"]),
         config["training"],
-        (users, items),
+        encodings_from_json(config["features"]),
         ranker and ranker.with_inputs(INPUTS),
     ).with_inputs(subgraphs.recipe.inputs)
 

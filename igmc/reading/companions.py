@@ -9,44 +9,72 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
-from igmc.ratings.arrays import Column, from_numpy, plain, trimmed_text
+from igmc.ratings.arrays import Column, from_numpy, is_text, plain, trimmed_text
 from igmc.ratings.table import Ratings
 from igmc.reading.cells import FORMULA_ERRORS, MISSING, is_collection, is_number, texts_of
-from igmc.reading.given import given_roles
+from igmc.reading.given import given_roles, is_time, position_of
 from igmc.reading.ids import as_written, encode_ids
-from igmc.reading.names import ITEM, TITLE, UNKNOWN, USER, rank, simplify
+from igmc.reading.names import ITEM, TIME, TITLE, UNKNOWN, USER, rank, role_of, simplify
 from igmc.reading.report import log_rows
-from igmc.reading.roles import PAIR, Roles, clear_roles, pair_roles, unclear
+from igmc.reading.roles import PAIR, Roles, best_named, clear_roles, pair_roles, unclear
 from igmc.reading.rows import notation_of, read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
 from igmc.reading.sources.opening import open_sheet
 from igmc.reading.sources.sheet import Sheet, bad_row
 from igmc.reading.thousands import AmbiguousNumber, Notation
-from igmc.reading.times import is_surely_time
+from igmc.reading.times import is_surely_time, looks_like_time
 from igmc.reading.values import parse_numbers
 
 # Besides the usual words: a dash, a query, and what a failed formula leaves.
 NO_FEATURE = MISSING | FORMULA_ERRORS | {"-", "–", "—", "?", "inf", "-inf"}
+_SPELLED_VECTOR = r"^\[[-+\d\se,]*\.[-+\d\se,.]*\]$"
 
 
 def read_pairs(
     source: Any, settings: ReadSettings = DEFAULTS
 ) -> tuple[pa.StringArray, pa.StringArray]:
     """The user and the item of every row, in order, repeats included."""
+    return read_timed_pairs(source, settings)[:2]
+
+
+def read_timed_pairs(
+    source: Any, settings: ReadSettings = DEFAULTS
+) -> tuple[pa.StringArray, pa.StringArray, NDArray[np.float64] | None]:
+    """Also their times, if a column holds any: NaN for a row without one."""
     if isinstance(source, Ratings):
         users, items = from_numpy(source.users), from_numpy(source.items)
-        return source.user_ids.take(users), source.item_ids.take(items)
+        return source.user_ids.take(users), source.item_ids.take(items), source.times
     with open_sheet(source, settings) as sheet:
         names = [] if settings.is_wide else settings.column_list
         if len(names) == 1:
             raise IgmcError(f"--columns needs USER,ITEM, not {settings.columns}")
         clear = clear_roles(sheet, PAIR, None)
         roles = given_roles(sheet, names[:2], PAIR, "ratings", clear) or pair_roles(sheet)
+        if (time := _time_position(sheet, names, roles)) is not None:
+            roles = roles | {TIME: time}
         rows = read_rows(sheet, roles, settings)
     log_rows(rows, roles, "pairs")
-    return rows.ids[USER].texts(), rows.ids[ITEM].texts()
+    if problem := rows.facts.get("time_problem"):
+        logging.getLogger("igmc").warning(f"{sheet.name}: times are not used, as {problem}")
+    return rows.ids[USER].texts(), rows.ids[ITEM].texts(), rows.times
+
+
+def _time_position(sheet: Sheet, names: list[str], roles: Roles) -> int | None:
+    """--columns may be the ratings', and so name a rating that these pairs lack."""
+    spare = [at for at in range(sheet.width) if at not in roles.values()]
+    given = position_of(sheet, names[3]) if len(names) == 4 else None
+    if given in spare and not (names[3].isdecimal() and sheet.header):
+        return given
+    if len(named := best_named(sheet, TIME, set(roles.values()))) == 1:
+        return named[0]
+    if sheet.header is None:
+        is_fourth = spare == [2, 3] and sheet.holds(3, looks_like_time)
+        return 3 if is_fourth else next((at for at in spare if is_time(sheet, at)), None)
+    others = [at for at in spare if role_of(sheet.label(at)) is None]
+    return others[0] if len(others) == 1 and is_time(sheet, others[0]) else None
 
 
 def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
@@ -64,7 +92,7 @@ def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
 
 
 def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
-    """A column id, then each other column as float64 if it is numeric and else as text."""
+    """A column id, then each other column as float64, as lists of float64, or else as text."""
     settings = replace(settings, columns=None, layout=None)
     with open_sheet(source, settings) as sheet:
         if sheet.width < 2:
@@ -85,7 +113,7 @@ def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
 def warn_of_stray_text(features: pa.Table) -> None:
     """Postcodes look like ages with a mistyped cell, so only the user can tell them apart."""
     for name, column in zip(features.column_names[1:], features.columns[1:], strict=True):
-        cells = [] if pa.types.is_floating(column.type) else column.drop_null().to_pylist()
+        cells = column.drop_null().to_pylist() if is_text(column) else []
         odd = [cell for cell in cells if not is_number(cell)]
         if 0 < len(odd) < len(cells) / 2:
             logging.getLogger("igmc").warning(
@@ -151,12 +179,32 @@ def _keyed_columns(
 
 
 def _feature(column: Column, notation: Notation) -> Column:
+    if (vectors := _vectors_or_none(column)) is not None:
+        return vectors
+    if pa.types.is_temporal(column.type):
+        return column.cast(pa.string())
     if pa.types.is_nested(column.type):  # lists of genres or tags, spelled as MovieLens does
         column = texts_of("|".join(map(str, cell or [])) for cell in column.to_pylist())
     if (numbers := _numbers_or_none(column, notation)) is not None:
         return numbers
     texts = _text_or_null(column, NO_FEATURE)
     return _numbers_or_none(texts, notation) or texts
+
+
+def _vectors_or_none(column: Column) -> Column | None:
+    """Lists of fractional numbers, also as a CSV file spells them: [0.1, 0.2] or [0.1 0.2]."""
+    if is_text(column):
+        texts = _text_or_null(column, NO_FEATURE)
+        if not pc.all(pc.match_substring_regex(texts, _SPELLED_VECTOR)).as_py():
+            return None
+        column = pc.split_pattern_regex(pc.utf8_trim(texts, "[] \n"), r"[,\s]+")
+    elif not pa.types.is_floating(getattr(column.type, "value_type", pa.null())):
+        return None
+    try:
+        vectors = column.cast(pa.list_(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return _null_where(vectors, pc.invert(pc.list_value_length(vectors).cast(pa.bool_())))
 
 
 def _numbers_or_none(column: Column, notation: Notation) -> Column | None:

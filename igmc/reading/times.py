@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, from_numpy, is_text, plain, to_numpy, trimmed_text
-from igmc.reading.cells import is_number, number_in
+from igmc.reading.cells import is_collection, is_missing, is_number, number_in
 from igmc.reading.values import cast_numbers
 
 # Read after each run of date punctuation has become one space.
@@ -45,6 +46,24 @@ def parse_times(column: Column) -> NDArray[np.float64]:
         return seconds
     spellings, codes = distinct(column)
     return _spelled_times(trimmed_text(spellings))[codes]
+
+
+def as_times(times: Any, count: int) -> NDArray[np.float64] | None:
+    """For `count` pairs, from one time for all or one for each. A missing one becomes NaN."""
+    if times is None:
+        return None
+    try:
+        if not isinstance(times, pa.Array | pa.ChunkedArray):
+            times = pa.array(times if is_collection(times) else [times], from_pandas=True)
+        parsed = parse_times(times)
+    except (pa.ArrowException, OverflowError, IgmcError) as error:
+        raise IgmcError(f"times must be all numbers or all dates: {error}") from None
+    if len(parsed) not in (1, count):
+        raise IgmcError(f"there are {count:,} pairs but {len(parsed):,} times")
+    unread = np.isnan(parsed) & to_numpy(pc.is_valid(times))
+    if odd := [t for t in times.filter(from_numpy(unread)).to_pylist() if not is_missing(str(t))]:
+        raise IgmcError(f"the time {odd[0]!r} is neither a number nor a date")
+    return np.broadcast_to(parsed, count).copy()
 
 
 def _seconds(stamps: Column) -> NDArray[np.float64]:

@@ -8,10 +8,19 @@ import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.evidence.evidence import Evidence
-from igmc.evidence.features import NO_FEATURES, SIDES, BothFeatures, Features, features_of
+from igmc.evidence.features import (
+    NO_FEATURES,
+    SIDES,
+    BothFeatures,
+    Features,
+    check_ids,
+    context_of,
+    features_of,
+    fit_side,
+)
 from igmc.model.heads import MEAN, Numbers
 from igmc.model.predictor import Piece, Predictor
-from igmc.subgraphs.extractor import Extractor, Ids
+from igmc.subgraphs.extractor import Extractor, Ids, Times
 from igmc.subgraphs.graph import ITEM, USER
 from igmc.subgraphs.settings import SubgraphSettings
 
@@ -21,7 +30,7 @@ class Scorer(Predictor):
     features: BothFeatures = NO_FEATURES
 
     def unclipped(
-        self, evidence: Evidence, users: Ids, items: Ids, head_name: str = MEAN
+        self, evidence: Evidence, users: Ids, items: Ids, head_name: str = MEAN, times: Times = None
     ) -> Numbers:
         if not self.ensemble.snapshots:
             raise IgmcError(
@@ -29,33 +38,42 @@ class Scorer(Predictor):
                 "recommend, with --candidates to rank items of your choice, or with --reasons"
             )
         self._check_features()
+        in_readout = self.ensemble.architecture.features > 0
+        context = context_of(evidence.scale, NO_FEATURES if in_readout else self.features)
 
         def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:
-            for rows, chunk in Extractor(evidence.graph, draw).stream(users, items, self.threads):
+            extractor = Extractor(evidence.graph, draw, context=context)
+            for rows, chunk in extractor.stream(users, items, self.threads, times):
                 features = None
-                if any(self.features):
+                if in_readout:
                     ids = evidence.ids[USER].take(users[rows]), evidence.ids[ITEM].take(items[rows])
                     features = features_of(self.features, *ids)
                 yield Piece(rows, chunk.subgraphs, features)
 
         return self.over_draws(len(users), pieces, "Predicting", head_name)
 
-    def predict(self, evidence: Evidence, users: Ids, items: Ids) -> Numbers:
-        return evidence.scale.clip(self.unclipped(evidence, users, items))
+    def predict(
+        self, evidence: Evidence, users: Ids, items: Ids, *, times: Times = None
+    ) -> Numbers:
+        return evidence.scale.clip(self.unclipped(evidence, users, items, times=times))
 
     def with_features(self, side: int, table: pa.Table, evidence: Evidence) -> Self:
         encoding, held = self.ensemble.encodings[side], self.features[side]
-        if not encoding.width:
+        ensemble = self.ensemble
+        if encoding.width:
+            new: Features | None = Features.encode(table, encoding)
+            if held is None:
+                check_ids(side, table.column(0), evidence.ids[side].texts())
+            elif new:
+                new = held.updated(new)
+        elif ensemble.can_use_traits(side):
+            encoding, new = fit_side(side, table, evidence.ratings(), evidence.scale, True)
+            ensemble = replace(ensemble, encodings=_with(ensemble.encodings, side, encoding))
+        else:
             raise IgmcError(
                 f"this model was trained without {SIDES[side]} features: give them to fit or train"
             )
-        new = Features.encode(table, encoding)
-        if held is None:
-            new.check_ids(side, evidence.ids[side].texts())
-        else:
-            new = held.updated(new)
-        users, items = self.features
-        return replace(self, features=(new, items) if side == USER else (users, new))
+        return replace(self, ensemble=ensemble, features=_with(self.features, side, new))
 
     def without_features_of(self, *ids: pa.StringArray) -> Self:
         sides = zip(self.features, ids, strict=True)
@@ -75,3 +93,7 @@ class Scorer(Predictor):
                     f"this model was trained with {side} features, and has none for these "
                     f"ratings: {remedy}"
                 )
+
+
+def _with[T](both: tuple[T, T], side: int, new: T) -> tuple[T, T]:
+    return (new, both[ITEM]) if side == USER else (both[USER], new)

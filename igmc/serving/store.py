@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.evidence.evidence import Evidence
-from igmc.evidence.features import FEATURE_FILES, BothFeatures, Features
 from igmc.evidence.stored import decode_evidence, encode_evidence
 from igmc.evidence.titles import Titles
 from igmc.folders.files import checksum
@@ -76,14 +75,6 @@ def _describe(
 
 def stored_titles(folder: FolderReader) -> Titles:
     return Titles(decode_table(folder.read(TITLES_FILE)) if TITLES_FILE in folder else None)
-
-
-def stored_features(folder: FolderReader, ensemble: Ensemble) -> BothFeatures:
-    users, items = (
-        Features.from_table(decode_table(folder.read(name)), side.width) if name in folder else None
-        for name, side in zip(FEATURE_FILES, ensemble.encodings, strict=True)
-    )
-    return users, items
 
 
 def stored_evidence(folder: FolderReader, scale: Scale) -> Deferred:

@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
+from igmc.evidence.features import NO_FEATURES, BothFeatures, stored_features
 from igmc.folders.reader import FolderReader
 from igmc.lists.candidates import INPUTS
 from igmc.lists.examples import SLOTS, Examples
 from igmc.locations import Location
+from igmc.model.traits import NO_ENCODINGS, BothEncodings, encodings_from_json
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS
 from igmc.ratings.stored import RATINGS_FILE, decode_ratings, decode_table
 from igmc.ratings.table import Ratings
-from igmc.shards.format import NODE_INPUTS, THINNED_SIDES
+from igmc.shards.format import ENCODINGS_FILE, NODE_INPUTS, THINNED_SIDES
 from igmc.shards.lists import LIST_INPUTS, LISTS, unpack_examples
 from igmc.subgraphs.inputs import InputNames, first_unknown, input_count, version_1_inputs
 from igmc.subgraphs.packed import Shape
@@ -63,6 +65,12 @@ class ShardFolder(FolderReader):
 
     def ratings(self) -> tuple[Ratings, NDArray[np.int8]]:
         return decode_ratings(self.read(RATINGS_FILE))
+
+    def features(self) -> tuple[BothEncodings, BothFeatures]:
+        if ENCODINGS_FILE not in self:
+            return NO_ENCODINGS, NO_FEATURES
+        encodings = encodings_from_json(self.read_json(ENCODINGS_FILE))
+        return encodings, stored_features(self, encodings)
 
     def list_examples(self) -> tuple[tuple[str, ...], Examples]:
         """The names of their inputs, and all of them. Their owners are left out."""

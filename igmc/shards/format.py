@@ -9,6 +9,7 @@ from igmc.subgraphs.graph import ITEM, USER
 # few newcomers, so the model practises on these.
 THINNED_SIDES = {"new-user": USER, "new-item": ITEM}
 TRAINING_SPLITS = ("train", *THINNED_SIDES)
+ENCODINGS_FILE = "features.json"
 NODE_INPUTS = "node inputs"  # among a run's inputs: their names
 
 

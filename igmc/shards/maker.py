@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from igmc.evidence.features import NO_FEATURES, BothFeatures, context_of
 from igmc.folders.files import Files
 from igmc.folders.writer import Entry, file_entry
 from igmc.lists.candidates import Finder
@@ -30,6 +31,7 @@ class Job(NamedTuple):
     user_ids: pa.StringArray
     item_ids: pa.StringArray
     scale: Scale
+    features: BothFeatures = NO_FEATURES  # for the guide
 
 
 type Task = ShardTask | ListTask
@@ -42,6 +44,7 @@ class ShardMaker:
         self.job = job
         self.graph = job.graph.open()
         self.finder = Finder(self.graph, job.scale)
+        self.context = context_of(job.scale, job.features)
 
     def table(self, task: Task, threads: int = 1) -> pa.Table:
         if isinstance(task, ListTask):
@@ -50,8 +53,8 @@ class ShardMaker:
             return examples_table(examples, self.job.user_ids)
         users, items, ratings = task.pairs
         draws = [
-            Extractor(self.graph, draw, THINNED_SIDES.get(task.split)).extract(
-                users, items, threads
+            Extractor(self.graph, draw, THINNED_SIDES.get(task.split), self.context).extract(
+                users, items, threads, task.times
             )
             for draw in self.job.settings.each_draw()
         ]

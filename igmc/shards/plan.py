@@ -8,23 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
+from igmc.evidence.features import NO_TABLES, BothFeatures, Tables, fit_features, table_fingerprints
 from igmc.folders.writer import describe_run
 from igmc.lists.candidates import INPUTS
 from igmc.lists.quizzes import set_quizzes
+from igmc.model.traits import BothEncodings
 from igmc.ratings.fingerprint import fingerprint
 from igmc.ratings.scale import Scale
-from igmc.ratings.split import SPLITS, SplitSettings, split_ratings
+from igmc.ratings.split import SPLITS, TRAIN, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.runtime import log
 from igmc.settings import Settings, setting, without_defaults
 from igmc.shards.format import NODE_INPUTS, TRAINING_SPLITS
 from igmc.shards.lists import LIST_INPUTS, ListTask, list_tasks
+from igmc.subgraphs.graph import ITEM
 from igmc.subgraphs.settings import SubgraphSettings
 
 SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
 MAX_SHARD_ROWS = 8192
 GROUPS_PER_SHARD = 16
 THINNED_AMONG = 1_000_000  # the training pairs of which a share comes again, thinned
+UNTIMED_SHARE = 0.2  # of the training pairs go without their time, as many later pairs will
+FEATURED_ITEM_SHARE = 0.12  # come again as new items, where items have features
 AMPLE_POOL = 5_000_000  # pairs, whose users are enough to sample training pairs from
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
@@ -52,6 +57,7 @@ class ShardTask(NamedTuple):
     split: str
     rows_per_group: int
     pairs: tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
+    times: NDArray[np.float64] | None = None
 
     @property
     def rows(self) -> int:
@@ -76,10 +82,16 @@ class Plan:
         split: SplitSettings,
         subgraphs: SubgraphSettings,
         pairs: PairSettings,
+        tables: Tables = NO_TABLES,
+        parts: NDArray[np.int8] | None = None,
     ) -> None:
+        """With `parts`, the ratings are split already."""
         if ratings.feedback == "events" and not subgraphs.recipe.learns_lists:
             raise IgmcError(f"--preset {subgraphs.preset} predicts ratings, and these are events")
-        self.ratings, self.parts = split_ratings(ratings, split, test)
+        self.ratings, self.parts = (
+            split_ratings(ratings, split, test) if parts is None else (ratings, parts)
+        )
+        self.tables = tables
         self.settings, self.recipe = subgraphs, subgraphs.recipe
         self.max_train_pairs = pairs.max_train_pairs
         self.list_examples = pairs.list_examples if self.recipe.learns_lists else 0
@@ -90,7 +102,7 @@ class Plan:
             NODE_INPUTS: self.recipe.inputs,
             LIST_INPUTS: [*INPUTS] if self.list_examples else None,
             "events": ratings.feedback == "events" or None,
-        }
+        } | table_fingerprints(tables)
         self.run = record_run("shards", settings, without_defaults(settings, *PLAN_GROUPS), inputs)
 
     def training_ratings(self) -> Ratings:
@@ -99,6 +111,17 @@ class Plan:
     @cached_property
     def scale(self) -> Scale:
         return Scale.suiting(self.training_ratings(), standard_levels=self.recipe.standard_levels)
+
+    @cached_property
+    def features(self) -> tuple[BothEncodings, BothFeatures]:
+        known = self.training_ratings() if any(self.tables) else self.ratings
+        return fit_features(self.tables, known, self.scale, self.recipe.uses_context)
+
+    @cached_property
+    def _is_untimed(self) -> NDArray[np.bool_]:
+        drawn = np.random.default_rng([self.settings.seed, 3]).random(len(self.parts), np.float32)
+        is_untimed: NDArray[np.bool_] = (drawn < UNTIMED_SHARE) & (self.parts == TRAIN)
+        return is_untimed
 
     @cached_property
     def rows(self) -> dict[str, NDArray[Any]]:
@@ -119,6 +142,8 @@ class Plan:
             rows[split] = found
         shares = self.recipe.new_user_share, self.recipe.new_item_share
         if any(shares):
+            if self.features[1][ITEM]:
+                shares = shares[0], FEATURED_ITEM_SHARE
             pairs = rows["train"]
             users, items = (round(share * min(len(pairs), THINNED_AMONG)) for share in shares)
             pool = self._of_few_users(pairs, 4 * items)
@@ -148,7 +173,10 @@ class Plan:
 
     def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
         chosen = self.ratings.take(rows)
-        return ShardTask(name, split, rows_per_group, (chosen.users, chosen.items, chosen.values))
+        pairs, times = (chosen.users, chosen.items, chosen.values), None
+        if chosen.times is not None and self.recipe.uses_context:
+            times = np.where(self._is_untimed[rows], np.nan, chosen.times)
+        return ShardTask(name, split, rows_per_group, pairs, times)
 
     def list_tasks(self, tag: str) -> list[ListTask]:
         if not self.list_examples:

@@ -5,12 +5,14 @@ from contextlib import closing
 from dataclasses import asdict
 
 from igmc.errors import IgmcError
+from igmc.evidence.features import NO_FEATURES, companion_tables
 from igmc.folders.files import Files
+from igmc.folders.reader import encode_json
 from igmc.folders.writer import FolderWriter
 from igmc.locations import Location
-from igmc.ratings.stored import RATINGS_FILE, encode_ratings
+from igmc.ratings.stored import RATINGS_FILE, encode_ratings, encode_table
 from igmc.runtime import log, progress
-from igmc.shards.format import encode_shard
+from igmc.shards.format import ENCODINGS_FILE, encode_shard
 from igmc.shards.lists import ListTask
 from igmc.shards.maker import Engine, Job, ShardMaker, Task, finished_entry, run_locally
 from igmc.shards.plan import SHARD_BYTES, Plan
@@ -30,9 +32,10 @@ def write_shards(
             log.info(f"{files.show('')} is already complete.")
             return
         graph = build_graph(plan.training_ratings(), plan.scale)
-        job = Job(
-            files, graph, plan.settings, plan.ratings.user_ids, plan.ratings.item_ids, plan.scale
-        )
+        encodings, features = plan.features
+        ids = plan.ratings.user_ids, plan.ratings.item_ids
+        guiding = features if plan.recipe.uses_context else NO_FEATURES
+        job = Job(files, graph, plan.settings, *ids, plan.scale, guiding)
         packed_bytes, stored_bytes = (
             _bytes_per_subgraph(plan, job, threads) if plan.rows else (1, 0)
         )
@@ -60,6 +63,10 @@ def write_shards(
                 folder.add(task.name, entry)
                 bar.update(task.rows)
         folder.put(RATINGS_FILE, encode_ratings(plan.ratings, plan.parts))
+        if any(features):
+            folder.put(ENCODINGS_FILE, encode_json([*map(asdict, encodings)]))
+        for name, table in companion_tables(None, features).items():
+            folder.put(name, encode_table(table))
         folder.commit(scale=asdict(plan.scale))
 
 

@@ -13,6 +13,16 @@ def _guide_inputs() -> InputNames:
 
 
 GUIDE_INPUTS = _guide_inputs()
+# The targets' inputs that are 0 without a time, or without features.
+TIME_INPUTS = "time_shift", "mood_instant", "mood_short", "mood_long", "burst", "drift"
+FEATURE_INPUTS = (
+    "expected_offset",
+    "expected_by_doubt",
+    "likeness_shift",
+    "alike_slope",
+    "alike_mean",
+)
+CONTEXT_INPUTS = TIME_INPUTS + FEATURE_INPUTS
 
 
 def input_count(names: InputNames) -> int:

@@ -17,6 +17,7 @@ class SubgraphRecipe:
     # Shares of the training pairs that come again, with that target's history cut short.
     new_user_share: float
     new_item_share: float
+    uses_context: bool  # times and features enter the inputs; else features join the readout
     learns_lists: bool  # else the pretrained ranker serves
 
 
@@ -31,6 +32,7 @@ SUBGRAPH_RECIPES = {
         # One rating says less about a user than about an item, so that takes more practice.
         new_user_share=0.15,
         new_item_share=0.04,
+        uses_context=True,
         learns_lists=True,
     ),
     "paper": SubgraphRecipe(
@@ -42,6 +44,7 @@ SUBGRAPH_RECIPES = {
         shares_work_by_user=False,
         new_user_share=0,
         new_item_share=0,
+        uses_context=False,
         learns_lists=False,
     ),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from igmc import _core
 from igmc.settings import Choice, Settings, setting
@@ -10,6 +10,17 @@ from igmc.subgraphs.recipes import SUBGRAPH_RECIPES, SubgraphRecipe
 
 MAX_COUNT = 2**31 - 1
 DRAW_STRIDE = 0x1E3779B97F4A7C15  # so that runs with neighbouring seeds share no draw
+
+
+class Context(NamedTuple):
+    """What the guide may use besides the ratings."""
+
+    time_spread: float | None = None
+    user_traits: _core.Traits | None = None
+    item_traits: _core.Traits | None = None
+
+
+NO_CONTEXT = Context()
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,8 @@ class SubgraphSettings(Settings):
         seeds = ((self.seed + draw * DRAW_STRIDE) % 2**63 for draw in range(self.draws))
         return [replace(self, draws=1, seed=seed) for seed in seeds]
 
-    def native(self, thinned_side: int | None = None) -> _core.ExtractOptions:
+    def native(self, thinned_side: int | None, context: Context) -> _core.ExtractOptions:
         bounds = self.hops, self.sample_ratio, self.max_nodes_per_hop, self.max_edges
-        return _core.ExtractOptions(*bounds, self.recipe.selection, self.seed, thinned_side)
+        return _core.ExtractOptions(
+            *bounds, self.recipe.selection, self.seed, thinned_side, *context
+        )

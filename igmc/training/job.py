@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
-from igmc.errors import IgmcError
+from igmc.evidence.features import NO_FEATURES, companion_tables
 from igmc.folders.reader import encode_json
 from igmc.folders.writer import FolderWriter
 from igmc.model.ensemble import Ensemble
@@ -54,16 +54,14 @@ def train_model(
 ) -> None:
     """Every rank calls this. Only the leader has a folder."""
     shards.verify()
-    model = untrained_model(shards, settings, extras.encodings)
-    if any(extras.features):
-        extras.check_ids(shards.ratings()[0])
+    encodings, features = extras.features_for(shards)
+    model = untrained_model(shards, settings, encodings)
     metrics: dict[str, Any] = {}
     if shards.scale.feedback == "events":
-        if any(extras.features):
-            raise IgmcError("features help only to predict ratings, and these are events")
         model = replace(model, snapshots=[], heads={})
     else:
-        trainer = Trainer(model, shards, settings, team, threads, extras.features)
+        in_readout = features if model.architecture.features else NO_FEATURES
+        trainer = Trainer(model, shards, settings, team, threads, in_readout)
         model, metrics = _train_network(trainer, folder)
     if not folder:
         return
@@ -78,7 +76,10 @@ def train_model(
     if shards.manifest["inputs"]["test ratings"]:
         ratings = ratings.take(parts != TEST)
     rest = {RATINGS_FILE: encode_ratings(ratings), METRICS_FILE: encode_json(metrics)}
-    rest |= {name: encode_table(table) for name, table in extras.tables().items()}
+    rest |= {
+        name: encode_table(table)
+        for name, table in companion_tables(extras.titles, features).items()
+    }
     for name, file in (encode_ensemble(model) | rest).items():
         folder.put(name, file)
     folder.commit()

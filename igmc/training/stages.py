@@ -9,9 +9,12 @@ from igmc.extraction import Extraction
 from igmc.folders.reader import FolderReader
 from igmc.folders.writer import FolderWriter
 from igmc.locations import Location
+from igmc.ratings.split import TEST, SplitSettings
 from igmc.runtime import log
 from igmc.shards.folder import ShardFolder
 from igmc.shards.format import TRAINING_SPLITS
+from igmc.shards.maker import Engine, run_locally
+from igmc.shards.plan import PairSettings, Plan
 from igmc.shards.write import write_shards
 from igmc.training.extras import Extras
 from igmc.training.job import describe_training, train_model
@@ -23,6 +26,11 @@ def train_from_shards(
     shards: Location, out: Location, how: Training, extras: Extras
 ) -> FolderReader:
     source = ShardFolder(shards)
+    if extras.are_new_to(source) and source.settings.recipe.uses_context and source.rows("train"):
+        if team_size() > 1:
+            raise IgmcError("under torchrun, give the features to igmc-extract")
+        log.warning("The shards were made without these features, so they are extracted again.")
+        return _train_on_plan([_plan_again(source, extras)], out, how, extras, run_locally)
     pairs = source.rows(*TRAINING_SPLITS)
     return _train(source.manifest, pairs, lambda _: source, out, how, extras)
 
@@ -33,10 +41,23 @@ def train_from_ratings(
     """The shards lie inside the model's folder until it is finished, so both stages resume."""
     if team_size() > 1:
         raise IgmcError("under torchrun, run igmc-extract first and then igmc-train")
-    threads, runner = how.running.thread_count, extraction.engine.runner(how.running.threads)
-    plan = extraction.plan(ratings, test)
-    run, pairs, plans = plan.run, plan.training_pairs, [plan]
-    del plan  # training has no use for its memory
+    runner = extraction.engine.runner(how.running.threads)
+    return _train_on_plan([extraction.plan(ratings, test, extras.tables)], out, how, extras, runner)
+
+
+def _plan_again(shards: ShardFolder, extras: Extras) -> Plan:
+    """The same ratings, split and settings, with other features."""
+    (ratings, parts), settings = shards.ratings(), shards.manifest["settings"]
+    test = ratings.take(parts == TEST) if shards.manifest["inputs"]["test ratings"] else None
+    how = SplitSettings.pick(settings), shards.settings, PairSettings.pick(settings)
+    return Plan(ratings, test, *how, extras.tables, parts)
+
+
+def _train_on_plan(
+    plans: list[Plan], out: Location, how: Training, extras: Extras, runner: Engine
+) -> FolderReader:
+    """The one plan leaves its list once it is carried out: training has no use for its memory."""
+    run, pairs, threads = plans[0].run, plans[0].training_pairs, how.running.thread_count
 
     def extract(folder: FolderWriter | None) -> ShardFolder:
         assert folder is not None

@@ -43,7 +43,7 @@ def rewrite_manifest(folder, change):
 @pytest.fixture(scope="module", params=[1, 2], ids=["one hop", "two hops"])
 def older_shards(request, ratings_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("older")
-    igmc.extract(ratings_file, folder, hops=request.param, max_nodes_per_hop=5)
+    igmc.extract(ratings_file, folder, hops=request.param, max_nodes_per_hop=5, list_examples=0)
 
     def narrow(manifest):
         manifest["inputs"][NODE_INPUTS] = OLDER_INPUTS
@@ -60,11 +60,9 @@ def older_shards(request, ratings_file, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("extra", [None, "features", "sum pooling"])
+@pytest.mark.parametrize("extra", [None, "sum pooling"])
 def test_older_shards_train_a_model_that_opens_on_todays_guide(older_shards, tmp_path, extra):
-    sizes = {"item": [f"item{n}" for n in range(100)], "size": range(100)}
-    options = {"features": {"item_features": sizes}, "sum pooling": {"pooling": "sum"}}
-    model = igmc.train(older_shards, tmp_path, epochs=2, **options.get(extra, {}))
+    model = igmc.train(older_shards, tmp_path, epochs=2, pooling="sum" if extra else "targets")
     config = json.loads((tmp_path / "config.json").read_text())
     assert (config["inputs"], config["architecture"]["inputs"]) == (OLDER_INPUTS, 7)
     could_start_pretrained = not extra and config["subgraphs"]["hops"] == 1

@@ -24,7 +24,8 @@ def test_shared_weights_take_their_features_again(featured, ratings_file, tmp_pa
     # Fitted anew on these few rows, the encoding would differ.
     again = igmc.load(tmp_path, ratings_file, item_features=FEATURES[95:][::-1])
     whole = featured.transfer(ratings_file).with_features(items=FEATURES)
-    assert again.predict("user1", ITEMS[95:]) == pytest.approx(whole.predict("user1", ITEMS[95:]))
+    again = again.with_features(FEATURES[:95])
+    assert again.predict("user1", ITEMS) == pytest.approx(whole.predict("user1", ITEMS))
     assert whole.predict("user1", ITEMS) == pytest.approx(featured.predict("user1", ITEMS), abs=0.1)
 
 

@@ -1,15 +1,72 @@
 """The guide against a dense NumPy version of docs/guided.md, and past its bounds on hubs."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 from graphs import STARS, as_ratings, decode, extractor_for, ids, packed_pair, random_matrix
 
+from igmc import _core
 from igmc.subgraphs.extractor import Extractor
-from igmc.subgraphs.graph import build_graph
-from igmc.subgraphs.inputs import GUIDE_INPUTS
-from igmc.subgraphs.settings import SubgraphSettings
+from igmc.subgraphs.graph import NO_NODES, build_graph, id_keys
+from igmc.subgraphs.inputs import CONTEXT_INPUTS, GUIDE_INPUTS
+from igmc.subgraphs.settings import Context, SubgraphSettings
 
 KEPT = 70  # a side: past the 64 that have weights
+
+
+SPREAD = 1e7
+
+
+class Facts(NamedTuple):
+    """A time for every cell, and features for all but the last user and the last item."""
+
+    times: np.ndarray
+    users: np.ndarray  # the expected offset, then the vector
+    items: np.ndarray
+
+    @classmethod
+    def draw(cls, shape):
+        random = np.random.default_rng(1)
+        times = 1e9 + np.round(10 ** random.uniform(-1, 7, shape))
+        times[random.random(shape) < 0.05] = np.nan
+        rows = [random.uniform(-0.7, 0.7, (count, 6)).astype(np.float32) for count in shape]
+        rows[0][-1] = rows[1][-1] = 0
+        return cls(times, *rows)
+
+    def extractor(self, matrix, settings, thinned_side=None, newcomers=(NO_NODES, NO_NODES)):
+        ratings = as_ratings(matrix)
+        ratings = replace(ratings, times=self.times[ratings.users, ratings.items])
+        sides = (ratings.user_ids, self.users), (ratings.item_ids, self.items)
+        traits = (_core.Traits(id_keys(names[:-1]), rows[:-1], 5) for names, rows in sides)
+        graph = build_graph(ratings, STARS).open(newcomers)
+        return Extractor(graph, settings, thinned_side, Context(SPREAD, *traits))
+
+    def packed(self, extractor, user, item):
+        found = extractor.extract(ids(user), ids(item), times=self.times[[user], item])
+        return found.subgraphs.data.tobytes()
+
+
+def centred(values):
+    return values - values.sum() / max(1, len(values))
+
+
+def slope(x, y, prior):
+    return centred(x) @ y / (centred(x) @ centred(x) + prior)
+
+
+def lift(weights, y, prior):
+    return weights @ centred(y) / (weights.sum() + prior)
+
+
+def closeness(gaps):
+    fractions, exponents = np.frexp(gaps + 1e-8)
+    return np.nan_to_num(0.015 * np.maximum(0, -3 - (exponents - 2 + 2 * fractions)))
+
+
+def nearness(gaps, rate):
+    return np.nan_to_num((1 + rate * gaps) ** -2.0)
 
 
 def first_in_key_order(graph, side, node, count, but):
@@ -39,7 +96,7 @@ def assert_ranked(chosen, candidates, scores):
     assert scores[chosen] == pytest.approx(np.sort(scores[candidates])[::-1][:KEPT], abs=0.003)
 
 
-def dense_guide(matrix, graph, user, item, chosen, newcomers):
+def dense_guide(matrix, graph, user, item, chosen, newcomers, facts):
     """Each role's inputs by name, for the targets and for the `chosen` raters and anchors."""
     matrix, (raters, anchors) = matrix.copy(), chosen
     matrix[user, item] = 0
@@ -100,6 +157,66 @@ def dense_guide(matrix, graph, user, item, chosen, newcomers):
         "gap_by_spread": 3 * trust @ gaps * spreads[user],
         "newness": newness(item in newcomers[1], popularity[item]),
     }
+    own, voters = surprise[candidates], first_in_key_order(graph, 1, item, 2048, but=user)
+
+    def effect(of_items, prior):
+        beyond = of_items[item] - of_items[candidates].sum() / max(1, len(candidates))
+        return 6 * slope(of_items[candidates], own, prior) * beyond
+
+    target_user |= {
+        "mean_surprise": 3 * own.sum() / (len(own) + 3),
+        "items_offset": 4 * item_offsets[candidates].sum() / (len(own) + 3),
+        "offset_effect": effect(item_offsets, 5),
+        "popularity_effect": effect(np.log1p(popularity), 50),
+        "taste_effect": slope(taste[item, candidates], own, 0.3),
+        "audience_effect": 4 * lift(audience[item, candidates] ** 4, own, 0.05),
+    }
+    target_item |= {
+        "mean_residual": 6 * said[voters].sum() / (len(voters) + 5),
+        "raters_offset": 6 * 0.9 * user_offsets[voters].sum() / (len(voters) + 5),
+        "mean_taste": 40 * agreement[voters].sum() / (len(voters) + 1),
+        "taste_effect": slope(agreement[voters], said[voters], 0.3),
+        "audience_effect": 60 * centred(overlap[voters]) @ said[voters] / (len(voters) + 20),
+    }
+
+    def shift(more, share):
+        """Near ties at the 64th anchor may fall either way, so each way is a right answer."""
+        scores = np.abs(taste + 0.25 * audience + share * more)[item, candidates]
+        order, fuller = candidates[np.argsort(-scores, stable=True)], covariance + more
+        is_tied = len(order) > 64 and np.ptp(np.sort(scores)[-65:-63]) < 2e-4
+        found = []
+        for best in [order[:64], *([np.delete(order[:65], 63)] if is_tied else [])]:
+            noisy = fuller[np.ix_(best, best)] + 0.7 * np.eye(len(best))
+            found.append(np.linalg.solve(noisy, fuller[best, item]) @ surprise[best])
+        return {*(4 * (np.array(found) - alpha @ surprise))}
+
+    history = first_in_key_order(graph, 0, user, 4096, but=item)
+    times, lead = facts.times[user], surprise[history]
+    time_gaps = np.abs(times[:, None] - times) / SPREAD
+    since, item_gaps = time_gaps[item, history], np.abs(facts.times[voters, item] - times[item])
+    of_times = {
+        "time_shift": shift(closeness(time_gaps), 0.25),
+        "mood_instant": 3 * lift(nearness(since, 1e7), lead, 1),
+        "mood_short": 3 * lift(nearness(since, 3e5), lead, 2),
+        "mood_long": 3 * lift(nearness(since, 1e3), lead, 3),
+        "burst": np.log1p(nearness(since, 1e7).sum()) / 2,
+    }
+    is_past = (times[rated[user]] >= times[item]).any()
+    target_user |= of_times if is_past else dict.fromkeys(of_times, 0)
+    target_item["drift"] = is_past * 6 * lift(nearness(item_gaps / SPREAD, 5), said[voters], 5)
+
+    peers, alike = voters[:256], facts.items[:, 1:] @ facts.items[:, 1:].T
+    target_user |= {
+        "expected_by_doubt": 18 * facts.users[user, 0] / (counts[user] + 3),
+        "alike_slope": 4 * slope(facts.users[peers, 1:] @ facts.users[user, 1:], said[peers], 10),
+    }
+    target_item |= {
+        "expected_offset": 3 * facts.items[item, 0],
+        "expected_by_doubt": 18 * facts.items[item, 0] / (popularity[item] + 3),
+        "likeness_shift": shift(0.4 * alike, 0.5) if facts.items[item].any() else 0,
+        "alike_slope": 4 * slope(alike[item, history], lead, 10),
+        "alike_mean": 4 * lift(np.maximum(0, alike[item, history]) ** 3, lead, 1),
+    }
     rater = {
         "gap": gaps,
         "taste": 6 * agreement,
@@ -128,6 +245,8 @@ def dense_guide(matrix, graph, user, item, chosen, newcomers):
 def assert_inputs(found, role, expected):
     assert list(expected) == GUIDE_INPUTS[role]
     for place, (name, values) in enumerate(expected.items()):
+        if isinstance(values, set):
+            values = min(values, key=lambda value: abs(value - found[place]))
         wanted = np.clip(values, -127 / 32, 127 / 32)  # stored in 32nds
         assert found[..., place] == pytest.approx(wanted, abs=0.025), (role, name)
     assert not found[..., len(expected) :].any()
@@ -147,17 +266,31 @@ def test_every_input_follows_its_formula(shape, density):
     matrix[1, 4:] = matrix[4:, 1] = 0
     matrix[1, 1:4] = matrix[1:4, 1] = 5
     newcomers = ids(0, 1, 2), ids(0, 1, 3)
-    graph = build_graph(as_ratings(matrix), STARS).open(newcomers)
-    extractor = Extractor(graph, SubgraphSettings(max_nodes_per_hop=KEPT))
+    facts, last = Facts.draw(shape), np.subtract(shape, 1)
+    extractor = facts.extractor(matrix, SubgraphSettings(max_nodes_per_hop=KEPT), None, newcomers)
     drawn = np.random.default_rng(0).integers(shape, size=(5, 2))
-    for user, item in [(0, 0), (0, 5), (5, 0), (1, 1), (1, 6), (2, 3), (6, 1), *drawn]:
+    for user, item in [(0, 0), (0, 5), (5, 0), (1, 1), (1, 6), (2, 3), (6, 1), last, *drawn]:
         chosen = [nodes[1:] for nodes in extractor.nodes(user, item)]
-        expected = dense_guide(matrix, graph, user, item, chosen, newcomers)
-        inputs = decode(packed_pair(extractor, user, item)).inputs
+        expected = dense_guide(matrix, extractor.graph, user, item, chosen, newcomers, facts)
+        inputs = decode(facts.packed(extractor, user, item)).inputs
         users, items = np.split(inputs, [1 + len(chosen[0])])
         found = {"user": users[0], "item": items[0], "rater": users[1:], "anchor": items[1:]}
         for role, values in found.items():
             assert_inputs(values, role, expected[role])
+
+
+def test_times_and_features_change_their_own_inputs_alone():
+    matrix = random_matrix(0, 40, 50, 0.5)
+    facts, settings = Facts.draw(matrix.shape), SubgraphSettings(max_nodes_per_hop=16)
+    fuller = facts.extractor(matrix, settings)
+    plain, changed = Extractor(fuller.graph, settings), set()
+    for pair in range(10):
+        old, new = (decode(facts.packed(of, pair, pair)) for of in (plain, fuller))
+        differs = old.inputs != new.inputs
+        assert not old.inputs[differs].any() and (old.relations != new.relations).nnz == 0
+        roles = {0: "user", len(old.user_labels): "item"}
+        changed |= {GUIDE_INPUTS[roles[node]][at] for node, at in np.argwhere(differs)}
+    assert changed == set(CONTEXT_INPUTS)
 
 
 def test_outer_nodes_carry_their_statistics_alone():
@@ -176,25 +309,34 @@ def test_outer_nodes_carry_their_statistics_alone():
 
 
 @pytest.mark.parametrize(
-    "shape", [(12, 512), (12, 513), (12, 514), (12, 700), (2049, 6), (2300, 6)]
+    "shape", [(12, 512), (12, 513), (12, 514), (12, 700), (3, 4098), (2049, 6), (2300, 6)]
 )
 @pytest.mark.parametrize("thinned_side", [None, 0, 1])
 def test_no_leak_at_and_past_the_bounds_on_hubs(shape, thinned_side):
     matrix = random_matrix(0, *shape, 0.6)
     matrix[0] = matrix[:, 0] = 4
+    facts = Facts.draw(shape)
 
     def extractor(of):
-        plain = extractor_for(of, preset="guided", max_nodes_per_hop=20)
-        return Extractor(plain.graph, plain.settings, thinned_side)
+        return facts.extractor(of, SubgraphSettings(max_nodes_per_hop=20), thinned_side)
 
     items = np.arange(shape[1], dtype=np.int32)
-    together = extractor(matrix).extract(np.zeros_like(items), items).subgraphs.to_arrow()
-    in_key_order = extractor(matrix).graph.neighbours(0, ids(0), 1000)[0]
-    for item in {0, *in_key_order[:2], *in_key_order[510:515], in_key_order[-1]}:
+    together = extractor(matrix).extract(np.zeros_like(items), items, times=facts.times[0])
+    in_key_order = extractor(matrix).graph.neighbours(0, ids(0), 5000)[0]
+    for item in {
+        0,
+        np.nanargmax(facts.times[0]),
+        *in_key_order[:2],
+        *in_key_order[510:515],
+        *in_key_order[-3:],
+    }:
         for other_rating in (0, 1):
             changed = matrix.copy()
             changed[0, item] = other_rating
-            assert packed_pair(extractor(changed), 0, item) == together[item].as_py()
+            assert (
+                facts.packed(extractor(changed), 0, item)
+                == together.subgraphs.to_arrow()[item].as_py()
+            )
 
 
 @pytest.mark.parametrize("shape", [(3, 600), (2200, 3)])

@@ -32,8 +32,8 @@ def length_flag(about: str) -> Any:
 def model_flags(function: Function) -> Function:
     function = settings_flags(ReadSettings, DeviceSettings)(function)
     for name, about in [
-        ("--user-features", "Facts about users, for a model that was trained with them."),
-        ("--item-features", "Facts about items, for a model that was trained with them."),
+        ("--user-features", "Facts about users, such as new ones."),
+        ("--item-features", "Facts about items, such as new ones."),
         ("--items", "Item titles, shown in results."),
         ("--ratings", "Other ratings, on any scale, in place of the model's."),
         ("--add", "More ratings, on top of the model's."),

@@ -15,17 +15,25 @@ test_flag = click.option("--test", metavar="FILE", help="Test on these, not on a
 model_flag = click.option("--out", required=True, metavar="MODEL", help="The folder to write.")
 
 
-def table_flags(function: Function) -> Function:
+def feature_flags(function: Function) -> Function:
     for side in ("item", "user"):
-        about = f"A table of facts about each {side}, ids first, to add to the readout."
+        about = (
+            f"A table of facts about each {side}, ids first: tags, categories, numbers, vectors."
+        )
         function = click.option(f"--{side}-features", metavar="FILE", help=about)(function)
-    return click.option("--items", metavar="FILE", help="Item titles, shown in results.")(function)
+    return function
+
+
+def table_flags(function: Function) -> Function:
+    titles = click.option("--items", metavar="FILE", help="Item titles, shown in results.")
+    return titles(feature_flags(function))
 
 
 @click.command(cls=Command)
 @click.argument("ratings")
 @click.option("--out", required=True, metavar="SHARDS", help="The folder to write.")
 @test_flag
+@feature_flags
 @settings_flags(*extraction.EXTRACT_GROUPS)
 @json_flag
 def extract(ratings: str, out: str, as_json: bool, **options: Any) -> None:

@@ -1,0 +1,75 @@
+// All that the guide works out for one pair, none of it from the pair's own rating.
+#pragma once
+
+#include "guide/guide.hpp"
+#include "guide/numerics.hpp"
+
+namespace igmc {
+
+constexpr uint32_t kNone = UINT32_MAX;
+
+inline float covariance(Likeness likeness) {
+  return likeness.taste + likeness.audience + kSharedCovariance;
+}
+
+struct Guide::Pair {
+  BySide<uint32_t> targets;
+  BySide<History> histories;
+  Column item{};
+  uint32_t left_out = kNone;  // the target item's anchor, or else the spare one
+  bool item_is_anchor = false;
+  size_t anchors = 0;
+
+  float estimate = 0, variance = 0, weight_sum = 0, popularity_gap = 0, mean_taste = 0;
+  float rater_weight_sum = 0, raters_said = 0, raters_expected = 0;
+  std::array<float, kNearest> rater_weights{}, expectations{};
+  TargetUserInputs user_inputs{};
+  TargetItemInputs item_inputs{};
+
+  uint32_t user() const { return targets[kUser]; }
+  const Row& own() const { return histories[kUser].row; }
+  const Moments& user_moments() const { return histories[kUser].moments; }
+
+  float prior(const Moments& item_moments) const {
+    return kUserShare * offset(user_moments()) + kItemShare * offset(item_moments);
+  }
+  float surprise(uint32_t anchor, const Moments& item_moments) const {
+    return own().scores[anchor] / float{kScoreUnit} - prior(item_moments);
+  }
+
+  // Calls visit(place) for the first `most` ratings of the target on `side`, but not the pair's.
+  template <class Visit>
+  void each_other_rating(int side, uint32_t most, Visit visit) const {
+    const Row& row = histories[side].row;
+    for (uint32_t at = 0; at < row.size && most > 0; ++at) {
+      if (row.nodes[at] != targets[1 - side]) visit(at), --most;
+    }
+  }
+};
+
+// A Gaussian process over the first of the `ranked` anchors, whose covariance comes from the other
+// users. more(a, b) adds to it for two anchors, where kNone is the target item. Gives the weights.
+template <class More>
+std::array<float, kNearest> Guide::solve_process(const Graph& graph, const Pair& pair,
+                                                 const std::vector<uint32_t>& ranked, More more) {
+  const size_t count = std::min(kNearest, ranked.size());
+  if (!is_pairwise_) {
+    nearest_index_.build(graph, pair.user(), pair.own(), {ranked.data(), count}, true);
+  }
+  LinearSystem<kNearest> system;
+  for (size_t a = 0; a < count; ++a) {
+    for (size_t b = a; b < count; ++b) {
+      const Likeness likeness =
+          is_pairwise_ ? index_.between(ranked[a], ranked[b]) : nearest_index_.between(a, b);
+      system.matrix[a][b] = covariance(likeness) + more(ranked[a], ranked[b]);
+    }
+    system.matrix[a][a] += kNoise;
+    system.values[a] = covariance(anchor_likeness_[ranked[a]]) + more(ranked[a], kNone);
+  }
+  system.solve(count);
+  std::array<float, kNearest> weights;
+  std::copy_n(system.values, kNearest, weights.begin());
+  return weights;
+}
+
+}  // namespace igmc
