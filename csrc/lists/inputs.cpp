@@ -84,6 +84,7 @@ void for_each_input(const Context& context, Put put) {
   const float per_peer = 1 / (context.peer_weight + 1);
   with_level(IGMC_OF(s.votes.rated * per_peer), "peers rated");
   relative(IGMC_OF(s.votes.liked), "peers liked");
+  with_level(IGMC_OF(s.by_peers), "peers regressed");
   relative(IGMC_OF(s.votes.close), "nearest peers liked");
   put(IGMC_OF(2 * s.votes.surprise / (s.votes.rated + 2)), "surprise of the peers");
 

@@ -8,6 +8,15 @@
 namespace igmc {
 namespace {
 
+// The mean, unless a long tail drags that far below the hits.
+float raters_of_a_known_item(Span<const ItemSums> items) {
+  int64_t total = 0, rated = 0, most = 0;
+  for (const ItemSums& item : items) {
+    total += item.raters, rated += item.raters > 0, most = std::max(most, item.raters);
+  }
+  return 1.15f * std::max(total / (rated + 1e-6f), std::sqrt(static_cast<float>(most)));
+}
+
 struct Workspace {
   Examiner examiner;
   std::vector<float> promise;
@@ -29,7 +38,10 @@ struct Workspace {
   void fill(const Graph& graph, const Offer& offer, Candidates& out) {
     choose(graph, offer, out.items);
     examiner.examine({out.items.data(), out.items.size()}, signals);
+    const float known = raters_of_a_known_item(examiner.item_sums());
     for (const Signals& one : signals) {
+      const float raters = one.moments.count;
+      out.obscurity.push_back(raters ? std::max(0.0f, std::log(known / (raters + 1))) : 0);
       out.raters.push_back(one.moments.count);
       out.reasons.insert(out.reasons.end(), one.reasons, one.reasons + kReasons);
     }

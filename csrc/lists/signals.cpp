@@ -124,6 +124,7 @@ void Examiner::gather(Span<const uint32_t> items, size_t rows, Signals* out, siz
     signals.sums = reader_.items()[signals.item];
     signals.moments = moments_of(*graph_, signals.item, owner_);
     signals.votes = poll_.of(signals.item);
+    signals.by_peers = poll_.regressed(signals.item);
     compare_with_history(sums_ + (at + 1) * items.size - weights_.size(), signals);
     if (profile_.is_timed) find_trend(signals);
   }

@@ -19,6 +19,7 @@ struct Signals {
   ItemSums sums;
   Moments moments;
   Votes votes;
+  float by_peers;
   float regressed[kPlanes][kRidges][kSides];
   float cosine[kPlanes], best_cosine[kPlanes], recent_cosine[kRecencies];
   float share_given[kPlanes];  // of each entry's raters, those who rated the candidate

@@ -11,7 +11,7 @@ namespace {
 constexpr uint32_t kPolledRaters = 1024;  // of one item; the first in key order
 constexpr size_t kMaxPeers = 1024;
 // Peers are taken until they have this many ratings, so sparse data gets more of them.
-constexpr size_t kPeerRatings = 32'000, kRecentPeerRatings = 24'000;
+constexpr size_t kPeerRatings = 40'000, kRecentPeerRatings = 24'000;
 constexpr size_t kRecentItems = 16;
 constexpr float kActivityPrior = 5;
 
@@ -75,6 +75,9 @@ void Poll::take(const Graph& graph, const Together& together, const Reading& rea
              });
   best_likeness_ = peers_.empty() ? 0 : peers_[0].overlap / std::sqrt(entries.size() + 0.0f);
   ask_peers(graph, liking);
+  regressed_.assign(graph.size(kItem), 0);
+  for (const Entry& entry : entries) regressed_[entry.item] = entry.interest * entry.liking;
+  ridge_.fit(regressed_);
   if (!profile.is_timed) return;
 
   const double rate = 10 / reading.time_spread;
@@ -89,12 +92,14 @@ void Poll::take(const Graph& graph, const Together& together, const Reading& rea
 
 void Poll::ask_peers(const Graph& graph, const ByScore& liking) {
   total_weight_ = 0;
+  ridge_.clear();
   for (size_t rank = 0; rank < peers_.size(); ++rank) {
     const Peer& peer = peers_[rank];
     const float likeness = peer.overlap / peers_[0].overlap, weight = likeness * likeness;
     const float close = weight * weight / (rank + 6), own = offset(graph.moments(kUser, peer.user));
     total_weight_ += weight;
     const Row& row = graph.row(kUser, peer.user);
+    const float modesty = 1 / std::sqrt(std::sqrt(row.size + kActivityPrior));
     for (uint32_t at = 0; at < std::min(row.size, kMaxCounted); ++at) {
       Votes& votes = votes_[row.nodes[at]];
       const float liked = liking(row.scores[at]);
@@ -102,7 +107,9 @@ void Poll::ask_peers(const Graph& graph, const ByScore& liking) {
       votes.liked += weight * liked;
       votes.surprise += weight * (row.scores[at] * (1.0f / kScoreUnit) - own);
       votes.close += close * liked;
+      ridge_.add(row.nodes[at], modesty * liked);
     }
+    ridge_.end_peer();
   }
 }
 
@@ -128,19 +135,20 @@ void Poll::ask_recent_peers(const Graph& graph, const Reading& reading, double l
 
 void Poll::promise(Span<const ItemSums> sums, std::vector<float>& out) const {
   constexpr float kTiny = 1e-9f, kPopularityShare = 0.03f;
-  float liked = kTiny, recent = kTiny, popularity = kTiny;
+  float liked = kTiny, regressed = kTiny, recent = kTiny, popularity = kTiny;
   const auto popularity_of = [&](size_t item) {
     return sums[item].liking + 1.0f * sums[item].raters;
   };
   for (size_t item = 0; item < sums.size; ++item) {
     liked = std::max(liked, votes_[item].liked);
+    regressed = std::max(regressed, regressed_[item]);
     recent = std::max(recent, votes_[item].near + votes_[item].next);
     popularity = std::max(popularity, popularity_of(item));
   }
   out.resize(sums.size);
   for (size_t item = 0; item < sums.size; ++item) {
     const Votes& votes = votes_[item];
-    out[item] = votes.liked * (1 / liked) + (votes.near + votes.next) * (1 / recent) +
+    out[item] = votes.liked * (0.5f / liked) + std::max(0.0f, regressed_[item]) * (1 / regressed) + (votes.near + votes.next) * (1 / recent) +
                 popularity_of(item) * (kPopularityShare / popularity);
   }
 }

@@ -1,6 +1,7 @@
 // What the users most like the history's owner rated. These votes choose the candidates.
 #pragma once
 
+#include "lists/peer_ridge.hpp"
 #include "lists/query.hpp"
 
 namespace igmc {
@@ -19,6 +20,7 @@ class Poll {
             const Profile& profile);
 
   const Votes& of(uint32_t item) const { return votes_[item]; }
+  float regressed(uint32_t item) const { return regressed_[item]; }
   float total_weight() const { return total_weight_; }
   float best_likeness() const { return best_likeness_; }
 
@@ -39,6 +41,8 @@ class Poll {
   void ask_recent_peers(const Graph& graph, const Reading& reading, double last_time);
 
   std::vector<Votes> votes_;
+  PeerRidge ridge_;
+  std::vector<float> regressed_;
   std::vector<uint32_t> place_of_;  // by user: its place in peers_ + 1, or 0
   std::vector<Peer> peers_;
   float total_weight_, best_likeness_;

@@ -14,6 +14,7 @@ from igmc.errors import IgmcError
 from igmc.lists.candidates import SHORTLIST, Candidates, Finder, Histories, Nodes
 
 CANDIDATES_AT_ONCE = 64 * SHORTLIST
+TAIL_LIFT = 0.7  # for little-known items, which costs few hits and widens the lists much
 MAX_SEARCH_NOVELTY = 4  # past this power, promise would round to nothing
 
 
@@ -57,6 +58,7 @@ class Lister:
         for start in range(0, len(histories.owners), step):
             found = self.finder.find(self.graph, histories.part(start, start + step), **options)
             scores = self._scores(found) - controls.novelty * np.log1p(found.raters)
+            scores += TAIL_LIFT * found.obscurity
             rows, scores = best_by_tier(found.histories, scores, tier, n)
             whose = start + found.histories[rows]
             yield Ranked(whose, found.items[rows], scores, found.reasons[rows])

@@ -51,17 +51,17 @@ class Market:
         activity = between(2, 25) if random.random() < 0.35 else between(25, 110)
         return cls(
             users=round(min(4000, between(10_000, 90_000) / activity)),
-            items=round(between(max(150, 10 * activity), 2000 + 80 * activity)),
+            items=round(between(150 + 25 * activity, 2500 + 100 * activity)),
             activity=activity,
             activity_tail=random.uniform(0.6, 1.4),
             least_activity=int(random.choice([1, 1 + activity // 3])),
-            popularity_tail=random.uniform(0.5, 1.6),
+            popularity_tail=random.uniform(0.7, 1.7),
             rank=round(between(4, 32)),
             genres=round(between(4, 40)),
             family_size=between(1.2, 6),
             taste=random.uniform(0.8, 2.4),
-            family_pull=random.uniform(0.5, 4),
-            bundles=random.choice([0, 0, 0.1, 0.4]),
+            family_pull=between(0.4, 4) if activity < 25 else between(0.3, 2),
+            bundles=random.choice([0, 0.1, 0.4]) if activity < 25 else 0,
             mood=random.uniform(0.3, 1.6),
             shelf=random.choice([0, 1, 1]) * random.uniform(1, 4),
             fashion=random.uniform(1, 5),
@@ -69,7 +69,7 @@ class Market:
             visit_size=between(1, 2 + activity / 5),
             levels=int(random.choice([0, 0, 0, 0, 2, 5, 5, 5, 10, 10, 100])),
             centre=random.uniform(0.55, 0.82),
-            noise=random.uniform(0.6, 1.1),
+            noise=random.uniform(0.5, 1.0),
             repeats=random.choice([0, 0, 0.5, 2]),
             ticks=random.choice([0, 3e3, 1e8, 1e8]),
         )
@@ -98,7 +98,7 @@ class _Catalogue:
         )
         room = np.exp(self.fame[order] / 2)
         self.shelf = (np.cumsum(room) / room.sum())[order.argsort()]
-        self.quality = 0.5 * (random.uniform(0, 0.7) * renown + 0.8 * inherited())
+        self.quality = 0.5 * (random.uniform(0.2, 0.9) * renown + 0.8 * inherited())
         self.release = random.uniform(-random.uniform(0.2, 3), 0.95, market.items)
         self.vogue = 10 ** random.uniform(-1.7, -0.5)
 

@@ -18,8 +18,8 @@ from igmc.training.adam import Adam
 BATCH = 32
 EPOCHS = 4
 RATE, WARM_UP = 0.01, 0.05
-PULL = 0.2  # back to the first weights, as decay
-WHITENING_SAMPLE, WHITENING_RIDGE = 1000, 0.03
+PULL = 1.0  # back to the first weights, as decay
+WHITENING_SAMPLE, WHITENING_RIDGE = 1000, 0.005
 FEWEST_EXAMPLES = 100
 
 

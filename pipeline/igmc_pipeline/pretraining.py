@@ -29,8 +29,8 @@ RECIPE: dict[str, Any] = {
     "max_train_pairs": 1_000_000,
     "list_examples": 0,
 }
-WORLDS_PER_MARKET = 4
-QUIZZES_PER_MARKET = 400
+WORLDS_PER_MARKET = 8
+QUIZZES_PER_MARKET = 500
 
 
 def many_worlds(count: int, seed: int) -> Ratings:
