@@ -67,10 +67,10 @@ py::tuple candidates(Lists& lists, const HeldGraph& held, const QueryArrays& his
   }();
   std::vector<int64_t> counts;
   for (const Candidates& one : found) counts.push_back(one.items.size());
-  return py::make_tuple(to_array(std::move(counts)), joined<int32_t>(found, &Candidates::items),
-                        joined<int64_t>(found, &Candidates::raters), joined<float>(found, &Candidates::obscurity),
-                        joined<int32_t>(found, &Candidates::reasons),
-                        joined<float>(found, &Candidates::inputs));
+  return py::make_tuple(
+      to_array(std::move(counts)), joined<int32_t>(found, &Candidates::items),
+      joined<int64_t>(found, &Candidates::raters), joined<float>(found, &Candidates::obscurity),
+      joined<int32_t>(found, &Candidates::reasons), joined<float>(found, &Candidates::inputs));
 }
 
 Array<float> likeness(Lists& lists, const HeldGraph& held, uint32_t item) {

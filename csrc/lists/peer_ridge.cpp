@@ -21,7 +21,8 @@ void PeerRidge::to_peers(const std::vector<float>& by_item, std::vector<float>& 
   for (size_t end : ends_) {
     float sums[4] = {};  // so that the additions do not wait for each other
     for (; at + 4 <= end; at += 4) {
-      for (size_t k = 0; k < 4; ++k) sums[k] += cells_[at + k].weight * by_item[cells_[at + k].item];
+      for (size_t k = 0; k < 4; ++k)
+        sums[k] += cells_[at + k].weight * by_item[cells_[at + k].item];
     }
     for (; at < end; ++at) sums[0] += cells_[at].weight * by_item[cells_[at].item];
     by_peer.push_back(sums[0] + sums[1] + sums[2] + sums[3]);

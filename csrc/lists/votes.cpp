@@ -148,7 +148,8 @@ void Poll::promise(Span<const ItemSums> sums, std::vector<float>& out) const {
   out.resize(sums.size);
   for (size_t item = 0; item < sums.size; ++item) {
     const Votes& votes = votes_[item];
-    out[item] = votes.liked * (0.5f / liked) + std::max(0.0f, regressed_[item]) * (1 / regressed) + (votes.near + votes.next) * (1 / recent) +
+    out[item] = votes.liked * (0.5f / liked) + std::max(0.0f, regressed_[item]) * (1 / regressed) +
+                (votes.near + votes.next) * (1 / recent) +
                 popularity_of(item) * (kPopularityShare / popularity);
   }
 }

@@ -8,12 +8,13 @@ import click
 
 from igmc.runtime import OutputSettings, ThreadSettings
 from igmc_pipeline.experiments import download as sources
-from igmc_pipeline.experiments.published import DATASETS
+from igmc_pipeline.experiments.published import DATASETS, LIST_FILES
 from igmc_pipeline.options import Command, json_flag, settings_flags
 
 EXPERIMENTS = {
     **dict.fromkeys(("accuracy", "transfer", "sparsity", "ablation", "subgraphs"), "paper"),
     **dict.fromkeys(("cold-start", "ranking"), "serving"),
+    "lists": "lists.table",
 }
 MODELS = "guided", "paper", "rivals"
 folder = click.Path(file_okay=False, path_type=Path)
@@ -37,7 +38,13 @@ def download(name: str, data: Path | None) -> None:
 @click.option(
     "--out", type=folder, default="results", show_default=True, help="For reports and models."
 )
-@click.option("--dataset", "chosen", type=click.Choice(DATASETS), multiple=True, help="Only these.")
+@click.option(
+    "--dataset",
+    "chosen",
+    type=click.Choice([*DATASETS, *LIST_FILES]),
+    multiple=True,
+    help="Only these.",
+)
 @click.option(
     "--model",
     "models",

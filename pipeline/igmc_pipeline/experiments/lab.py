@@ -53,6 +53,7 @@ class Lab:
     ) -> igmc.Model:
         """Trains, resumes, or loads what an earlier experiment trained."""
         options = (PAPER_OPTIONS[dataset.name] if preset == "paper" else {}) | options
+        options = {"test": dataset.test} | options
         options |= {"epochs": self.epochs} if self.epochs else {}
         cut = f"cut{self.epochs}" if self.epochs else ""  # a trial must not block the full run
         name = "-".join(filter(None, (dataset.name, preset, label, cut, f"seed{seed}")))
@@ -60,7 +61,6 @@ class Lab:
         return igmc.fit(
             dataset.train,
             self.out / "models" / name,
-            test=dataset.test,
             preset=preset,
             seed=seed,
             threads=self.threads,

@@ -28,3 +28,10 @@ PAPER_OPTIONS: dict[str, dict[str, Any]] = {
         "snapshot_every": 5,
     },
 }
+
+# Further sets for comparing lists, which `download` does not fetch.
+LIST_FILES = {
+    "ml-latest-small": "ratings.csv",
+    "steam": "purchases.parquet",
+    "amazon-music": "ratings.parquet",
+}

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from igmc_pipeline.experiments.lab import Lab, Table
+from igmc_pipeline.experiments.lists.tasks import turns_of
 
 NEW_SHARE = 0.1
 DRAWS = 3
@@ -34,7 +34,10 @@ def cold_start(lab: Lab) -> str:
     ):
         offered = np.flatnonzero(of_new[side] & ~of_new[other])
         scored = test.take(is_cold == basis).without_unused_ids()
-        draws = [_turns(owners[offered], random) for _ in range(lab.seeds or DRAWS)]
+        draws = [
+            turns_of(owners[offered], random.random(len(offered)))
+            for _ in range(lab.seeds or DRAWS)
+        ]
         for count in GIVEN:
             given = (train.take(offered[turns < count]).without_unused_ids() for turns in draws)
             models = map(model.with_ratings, given) if count else [model]
@@ -49,12 +52,6 @@ def cold_start(lab: Lab) -> str:
         table,
         "RMSE on the newcomers' ML-1M test ratings (draws of the given ratings).",
     )
-
-
-def _turns(owners: NDArray[np.int32], random: np.random.Generator) -> NDArray[np.intp]:
-    """Each row's place in a random order of its owner's rows."""
-    order = np.lexsort((random.random(len(owners)), owners))
-    return (np.arange(len(order)) - np.searchsorted(owners[order], owners[order]))[order.argsort()]
 
 
 def ranking(lab: Lab) -> str:

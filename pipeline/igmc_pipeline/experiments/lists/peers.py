@@ -11,7 +11,7 @@ from scipy import linalg, sparse
 from igmc.errors import missing_extra
 from igmc.evaluation.list_quality import Quality
 from igmc.ratings.table import Ratings
-from igmc_pipeline.experiments.lists.tasks import Task, turns
+from igmc_pipeline.experiments.lists.tasks import Task, turns_of
 
 type Scorer = Callable[[sparse.csr_array], NDArray[np.float32]]  # histories to all items' scores
 type Choice = dict[str, Any]
@@ -110,7 +110,7 @@ class Trial:
         elif weights == "by rating":
             values *= ((ratings.values - train.min()) / np.ptp(train) + 0.1) ** 2
         if half_life and ratings.times is not None:
-            values *= 0.5 ** (turns(ratings.users, -ratings.times) / half_life)
+            values *= 0.5 ** (turns_of(ratings.users, -ratings.times) / half_life)
         shape = len(ratings.user_ids), len(ratings.item_ids)
         matrix = sparse.csr_array((values.astype("f4"), (ratings.users, ratings.items)), shape)
         matrix.eliminate_zeros()

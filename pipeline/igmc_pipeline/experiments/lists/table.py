@@ -34,7 +34,9 @@ def lists(lab: Lab) -> str:
         trained = lab.fit(dataset, "guided", label=label, test=None, test_fraction=0)
         ours = _quality(trained, task)
         row["igmc"] = float(ours.ndcg.mean())
-        row["pretrained"] = float(_quality(igmc.pretrained(train, threads=lab.threads), task).ndcg.mean())
+        row["pretrained"] = float(
+            _quality(igmc.pretrained(train, threads=lab.threads), task).ndcg.mean()
+        )
         row["coverage"] = ours.items / len(train.item_ids)
         if "rivals" not in lab.models:
             continue

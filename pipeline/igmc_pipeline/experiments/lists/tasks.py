@@ -16,15 +16,10 @@ from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import log
 from igmc_pipeline.experiments.datasets import load_dataset
-from igmc_pipeline.experiments.published import DATASETS
+from igmc_pipeline.experiments.published import DATASETS, LIST_FILES
 
 HELD_OUT = 0.2
 NEW_USERS = 600
-FILES = {
-    "ml-latest-small": "ratings.csv",
-    "steam": "purchases.parquet",
-    "amazon-music": "ratings.parquet",
-}
 AS_EVENTS = "steam", "amazon-music"
 SPLITS = {
     "random": ("ml-100k", "ml-latest-small", "ml-1m", "douban", "steam"),
@@ -74,7 +69,7 @@ def load_tasks(folder: Path, chosen: Sequence[str]) -> Iterator[Task]:
             if data in chosen or (not chosen and (data in DATASETS or (folder / data).is_dir())):
                 yield _load(folder, data, split)
             elif not chosen:
-                log.warning(f"{folder / data / FILES[data]} is not there, so it is left out.")
+                log.warning(f"{folder / data / LIST_FILES[data]} is not there, so it is left out.")
 
 
 def _load(folder: Path, data: str, split: str) -> Task:
@@ -87,7 +82,7 @@ def _load(folder: Path, data: str, split: str) -> Task:
     else:
         columns = "user,item,time" if split == "latest" else "user,item"
         reading = ReadSettings(columns, feedback="events") if data in AS_EVENTS else ReadSettings()
-        ratings = read_ratings(folder / data / FILES[data], reading)
+        ratings = read_ratings(folder / data / LIST_FILES[data], reading)
     return Task.of(data, split, ratings)
 
 
@@ -101,11 +96,11 @@ def _hold_out_users(ratings: Ratings, given: int, seed: int) -> tuple[Ratings, R
     if not is_new.any():
         raise IgmcError("too few users have over ten items")
     theirs = replace(ratings, times=None).take(is_new)
-    is_given = turns(theirs.users, random.random(len(theirs))) < given
+    is_given = turns_of(theirs.users, random.random(len(theirs))) < given
     return ratings.take(~is_new), theirs.take(is_given), theirs.take(~is_given)
 
 
-def turns(owners: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def turns_of(owners: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Each row's place among its owner's rows, in the order of `keys`."""
     order = np.lexsort((keys, owners))
     return (np.arange(len(order)) - np.searchsorted(owners[order], owners[order]))[order.argsort()]
