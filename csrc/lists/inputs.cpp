@@ -104,8 +104,8 @@ void for_each_input(const Context& context, Put put) {
     relative(IGMC_OF(s.regressed[kRated][0][kRecent + k]), name, "rated");
     relative(IGMC_OF(s.regressed[kLiked][1][kRecent + k]), name, "liked");
     relative(IGMC_OF(s.recent_cosine[k]), name, "cosine");
-    with_level(IGMC_OF(s.after[k]), name, "after");
-    relative(IGMC_OF(s.before[k]), name, "before");
+    with_level(IGMC_OF(s.before[k]), name, "before");
+    relative(IGMC_OF(s.after[k]), name, "after");
   }
   relative(IGMC_OF(s.votes.near), "recent peers near");
   relative(IGMC_OF(s.votes.next), "recent peers next");

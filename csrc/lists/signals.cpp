@@ -155,7 +155,8 @@ void Examiner::compare_with_history(const PairSums* sums, Signals& out) const {
 
     if (profile_.is_timed) {
       const float norm = weights.inverse_norm[kRated], per_rater = norm * norm / kNearTurns;
-      const float after = sums[at].after * per_rater, before = sums[at].before * per_rater;
+      // The sums take the candidate first, and these say where it stands to the entry.
+      const float after = sums[at].before * per_rater, before = sums[at].after * per_rater;
       for (size_t k = 0; k < kRecencies; ++k) {
         const float weight = weights.side[kRated][kRecent + k];
         out.recent_cosine[k] += weight * square;

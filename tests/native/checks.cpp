@@ -10,6 +10,7 @@
 #include "extract/extract.hpp"
 #include "guide/guide.hpp"
 #include "head/head.hpp"
+#include "lists/lists.hpp"
 #include "random.hpp"
 #include "rgcn/rgcn.hpp"
 #include "simd.hpp"
@@ -40,15 +41,19 @@ struct EdgeList {
   BySide<std::vector<uint32_t>> nodes;
   std::vector<uint8_t> relations;
   std::vector<int16_t> scores;
+  std::vector<double> times;
+  std::vector<uint16_t> turns;
 
   void add(uint32_t user, uint32_t item, uint8_t relation, Random& random) {
     nodes[kUser].push_back(user);
     nodes[kItem].push_back(item);
     relations.push_back(relation);
     scores.push_back(static_cast<int>(random.below(65536)) - 32768);
+    times.push_back(random.below(9) ? random.below(20) : NAN);
   }
   Edges edges() const {
-    return {{view(nodes[kUser]), view(nodes[kItem])}, view(relations), view(scores)};
+    return {
+        {view(nodes[kUser]), view(nodes[kItem])}, view(relations), view(scores), {}, view(times)};
   }
 };
 
@@ -80,8 +85,10 @@ struct World {
       while (keys[side].size() < sizes[side]) keys[side].push_back(random.below(4 * sizes[side]));
       offsets[side].resize(sizes[side] + 1);
       EdgeList& row = rows[side] = list;
-      sides[side] = {span(offsets[side]), span(row.nodes[0]), span(row.relations),
-                     span(row.scores)};
+      row.turns.resize(side == kUser ? row.times.size() : 0);
+      sides[side] = {
+          span(offsets[side]), span(row.nodes[0]), span(row.relations), span(row.scores), {},
+          span(row.times),     span(row.turns)};
     }
     const BySide<Keys> key_views{view(keys[kUser]), view(keys[kItem])};
     sort_into_rows(list.edges(), key_views, sides);
@@ -196,6 +203,31 @@ bool damage(const Packed& whole, const Shape& shape, Random& random) {
   return false;
 }
 
+// Two callers ask of two graphs at once, so the shared sums go back and forth.
+void check_lists(const Graph& base, const Graph& edited, Random& random) {
+  std::vector<float> curve(ByScore::kSteps);
+  for (float& share : curve) share = random.below(5) / 4.0f;
+  const Reading reading{ByScore(view(curve)), 10};
+  const std::vector<double> times(base.size(kItem), 3);
+  std::vector<Query> queries;
+  for (uint32_t user = 0; user < std::min<size_t>(4, base.size(kUser)); ++user) {
+    const Row& row = base.row(kUser, user);
+    const size_t shown = row.size / 2;
+    queries.push_back({user, {row.nodes, shown}, {row.scores, shown}, {times.data(), shown}});
+  }
+  const uint32_t first = 0;
+  const Offer offer{140, 0.5, {}, {&first, 1}};
+  Together shared(ByScore(view(curve)), true, 20), unkept(ByScore(view(curve)), true, 0);
+  std::thread other_caller([&] { find_candidates(base, shared, reading, queries, offer, 2); });
+  const auto found = find_candidates(edited, shared, reading, queries, offer, 3);
+  other_caller.join();
+  const auto expected = find_candidates(edited, unkept, reading, queries, offer, 1);
+  for (size_t at = 0; at < found.size(); ++at) {
+    expect(found[at].inputs == expected[at].inputs, "kept sums equal fresh ones");
+  }
+  expect(item_likeness(edited, shared, 0).size() == edited.size(kItem), "each item has a likeness");
+}
+
 size_t check_a_world(size_t round, Random& random) {
   // Some worlds pass the 8-bit index, the guide's anchors or its raters.
   const BySide<uint32_t> shapes[] = {{30, 40}, {5, 600}, {2100, 3}, {1, 1}, {70, 90}};
@@ -213,6 +245,7 @@ size_t check_a_world(size_t round, Random& random) {
     pairs.add(random.below(count % 2 ? sizes[kUser] : 2), random.below(sizes[kItem]), 0, random);
   }
   const Graph graph = base.edited({view(newcomers), view(newcomers)}, edits.edges());
+  check_lists(base, graph, random);
 
   ExtractOptions options{{1 + random.below(3), random.below(3) ? 1 : 0.5,
                           sizes[kUser] > 2000 || random.below(2) ? 9u : 300u},

@@ -60,7 +60,8 @@ def _quality(model: igmc.Model, task: Task) -> Quality:
         for part in model.recommend_all(LENGTH, ignore_times=task.split == "random"):
             for user, item in zip(part["user"].to_pylist(), part["item"].to_pylist(), strict=True):
                 found[user].append(item)
-    lists, for_anyone = np.full((len(names), LENGTH), -1, np.int32), []
+    lists = np.full((len(names), LENGTH), -1, np.int32)
+    for_anyone: list[str] = []
     for row, user, name in zip(lists, wanted.users, names, strict=True):
         if known is not task.train:
             history = known.take(known.users == user).to_arrow()
