@@ -6,14 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
-from igmc.evaluation.metrics import baseline_misses, error_sums, paired_interval, summarise
+from igmc.evaluation.metrics import (
+    as_measured,
+    baseline_misses,
+    error_sums,
+    log_note,
+    paired_interval,
+    summarise,
+)
 from igmc.evaluation.ranking import evaluate_lists
+from igmc.evaluation.uncertainty import Trial
 from igmc.evidence.evidence import BASES, Evidence
 from igmc.evidence.unknown import note_unknown
 from igmc.model.ranker import Ranker
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.table import Ratings
 from igmc.serving.scoring import Scorer
+from igmc.serving.uncertainty import forecast_of
 from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.graph import USER
 
@@ -21,9 +30,9 @@ GROUPS = ("known", *BASES[1:])
 
 
 def evaluate(
-    scorer: Scorer, ranker: Ranker, seen: Evidence, test: Ratings, top: int | None
+    scorer: Scorer, ranker: Ranker, seen: Evidence, test: Ratings, top: int | None, share: float
 ) -> dict[str, Any]:
-    """With `top`, also the quality of lists of that length."""
+    """Intervals are to hold `share`. With `top`, also the quality of lists of that length."""
     seen, users, items = seen.locate_ratings(test)
     note_unknown(seen, users, items)
     evidence = seen.without(users, items)
@@ -37,16 +46,24 @@ def evaluate(
     if top and not scorer.ensemble.snapshots:
         ranking = evaluate_lists(ranker, evidence, held_out, top, scorer.threads)
         return {"pairs": len(test), "taken_out": taken_out, "ranking": ranking}
-    bias = BiasModel.fit(remaining)
-    misses = {"model": scorer.predict(evidence, users, items) - test.values}
-    misses |= baseline_misses(bias, held_out)
-    report = _compare(misses, users)
-    report["taken_out"] = taken_out
+    scale = evidence.scale
+    bias, truth = BiasModel.fit(as_measured(remaining, scale)), as_measured(held_out, scale)
+    trial = None
+    if scorer.ensemble.distribution:
+        forecast = forecast_of(scorer, evidence, users, items, test.times)
+        predictions, trial = forecast.predictions, Trial.of(forecast, test.values, share)
+    else:
+        predictions = scorer.predict(evidence, users, items, times=test.times)
+    misses = {"model": scale.modelled(predictions) - truth.values} | baseline_misses(bias, truth)
+
+    def measures(rows: NDArray[np.bool_] | slice) -> dict[str, Any]:
+        errors = _compare({of: missed[rows] for of, missed in misses.items()}, users[rows])
+        return errors | {"distribution": trial and trial.summary(rows)}
+
     basis = evidence.basis(users, items)
+    report = measures(slice(None)) | {"taken_out": taken_out} | log_note(scale)
     report["groups"] = {
-        name: _compare({of: missed[rows] for of, missed in misses.items()}, users[rows])
-        for place, name in enumerate(GROUPS)
-        if (rows := basis == place).any()
+        name: measures(rows) for place, name in enumerate(GROUPS) if (rows := basis == place).any()
     }
     if top:
         report["ranking"] = evaluate_lists(ranker, evidence, held_out, top, scorer.threads, bias)

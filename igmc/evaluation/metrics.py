@@ -1,14 +1,25 @@
 """Errors on held-out ratings, for the model and for the baselines."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from igmc.ratings.bias import BiasModel
+from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 
 Z_95 = 1.96
+
+
+def as_measured(ratings: Ratings, scale: Scale) -> Ratings:
+    """Errors in counts are taken on their log scale, or else the few largest would be all."""
+    return replace(ratings, values=scale.modelled(ratings.values))
+
+
+def log_note(scale: Scale) -> dict[str, bool]:
+    return {"logarithmic": True} if scale.logarithmic else {}
 
 
 def error_sums(misses: NDArray[np.float64]) -> NDArray[np.float64]:

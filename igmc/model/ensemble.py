@@ -6,6 +6,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from igmc.model.architecture import Architecture
+from igmc.model.distribution import Distribution
 from igmc.model.head_weights import Floats, HeadWeights, rows_at
 from igmc.model.heads import MEAN, Head, MeanHead
 from igmc.model.ranker import Ranker
@@ -36,6 +37,7 @@ class Ensemble:
     training: dict[str, Any] = field(default_factory=dict)  # the settings, for the record
     encodings: BothEncodings = NO_ENCODINGS
     ranker: Ranker | None = None  # without one of its own, the pretrained one serves
+    distribution: Distribution | None = None
 
     @property
     def recipe(self) -> Recipe:
@@ -64,9 +66,10 @@ class Ensemble:
         """The same weights on the scale of these ratings."""
         if ratings.feedback == "events" or not self.snapshots:
             scale = Scale.suiting(ratings, standard_levels=True)
-            return replace(self, scale=scale, snapshots=[], heads={})
+            return replace(self, scale=scale, snapshots=[], heads={}, distribution=None)
         scale, mean = self.recipe.transfer(self.scale, cast(MeanHead, self.heads[MEAN]), ratings)
-        return replace(self, scale=scale, heads=self.heads | {MEAN: mean})
+        moved = self.distribution and self.distribution.transferred(ratings, scale)
+        return replace(self, scale=scale, heads=self.heads | {MEAN: mean}, distribution=moved)
 
     def with_inputs(self, inputs: InputNames) -> Self:
         """For subgraphs whose nodes carry these. Those that this model lacks get zero weights."""

@@ -1,6 +1,6 @@
 """What a network's outputs mean. Each head has two layers of its own on the shared readout."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
@@ -44,7 +44,11 @@ class MeanHead:
     shift: float
     stretch: float
     logarithmic: bool = False  # then that is the expected ln(1 + rating)
-    outputs: ClassVar[int] = 1
+    profile: Sequence[float] = ()  # of the data set; each figure weighs a further output
+
+    @property
+    def outputs(self) -> int:
+        return 1 + len(self.profile)
 
     @classmethod
     def standardising(cls, scale: Scale) -> Self:
@@ -58,7 +62,10 @@ class MeanHead:
         return (outputs - targets).square().sum()
 
     def decode(self, outputs: Floats) -> Numbers:
-        means = self.shift + self.stretch * outputs[:, 0].astype(np.float64)
+        scores = outputs[:, 0].astype(np.float64)
+        if self.profile:
+            scores += (outputs[:, 1:] * np.array(self.profile)).sum(axis=1)
+        means = self.shift + self.stretch * scores
         return undamped(means) if self.logarithmic else means
 
     def mix(self, each: Iterable[Numbers]) -> Numbers:

@@ -16,6 +16,7 @@ class Recipe:
     published_start: bool  # the paper's first weights, as opposed to smooth ones
     first_estimate: str | None  # the target user's input that the mean starts from
     heads: Callable[[Scale], dict[str, Head]]
+    has_distribution: bool  # which reads the guide's inputs
     training_defaults: Callable[[int], dict[str, Any]]  # for so many pairs; else the paper's
     transfer: Callable[[Scale, MeanHead, Ratings], tuple[Scale, MeanHead]]  # to other ratings
 
@@ -52,6 +53,7 @@ RECIPES = {
         published_start=False,
         first_estimate="estimate",
         heads=_standardised,
+        has_distribution=True,
         training_defaults=_guided_defaults,
         transfer=transfer.by_standardising,
     ),
@@ -60,6 +62,7 @@ RECIPES = {
         published_start=True,
         first_estimate=None,
         heads=_raw_if_usual,
+        has_distribution=False,
         training_defaults=lambda pairs: {},
         transfer=transfer.by_grouping,
     ),

@@ -11,6 +11,7 @@ from igmc.errors import IgmcError
 from igmc.folders.reader import FolderReader, encode_json
 from igmc.lists.candidates import INPUTS
 from igmc.model.architecture import Architecture
+from igmc.model.distribution import Distribution
 from igmc.model.ensemble import Ensemble, Snapshot, head_prefix
 from igmc.model.head_weights import HeadWeights
 from igmc.model.heads import HEADS, MEAN
@@ -36,6 +37,7 @@ def encode_ensemble(ensemble: Ensemble) -> dict[str, bytes]:
         "training": ensemble.training,
         "features": [asdict(side) for side in ensemble.encodings],
         "ranker": ensemble.ranker and {"inputs": ensemble.ranker.inputs},
+        "distribution": ensemble.distribution and ensemble.distribution.config(),
     }
     weights = {
         f"{number}.{name}": array
@@ -43,6 +45,7 @@ def encode_ensemble(ensemble: Ensemble) -> dict[str, bytes]:
         for name, array in snapshot.items()
     }
     weights |= ensemble.ranker.weights.named(RANKER_PREFIX) if ensemble.ranker else {}
+    weights |= ensemble.distribution.arrays() if ensemble.distribution else {}
     return {CONFIG_FILE: encode_json(config), WEIGHTS_FILE: safetensors.numpy.save(weights)}
 
 
@@ -78,6 +81,7 @@ def read_ensemble(folder: FolderReader) -> Ensemble:
         config["training"],
         encodings_from_json(config["features"]),
         ranker and ranker.with_inputs(INPUTS),
+        Distribution.stored(config.get("distribution"), weights),
     ).with_inputs(subgraphs.recipe.inputs)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from igmc.model.heads import MeanHead, Numbers
+from igmc.model.profile import profile_of
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 
@@ -12,7 +13,8 @@ from igmc.ratings.table import Ratings
 def by_standardising(old: Scale, mean: MeanHead, ratings: Ratings) -> tuple[Scale, MeanHead]:
     """For a model that works in standard deviations, and so on any scale."""
     scale = Scale.suiting(ratings, standard_levels=True)
-    return scale, MeanHead.standardising(scale)
+    profile = profile_of(ratings, scale) if mean.profile else ()
+    return scale, replace(MeanHead.standardising(scale), profile=profile)
 
 
 def by_grouping(old: Scale, mean: MeanHead, ratings: Ratings) -> tuple[Scale, MeanHead]:

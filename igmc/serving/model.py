@@ -17,9 +17,11 @@ from igmc.ratings.arrays import from_numpy, from_texts
 from igmc.reading.ids import as_id
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
+from igmc.reading.times import as_times
 from igmc.serving.explain import Explanation, draw_extremes, explain
 from igmc.serving.holdings import Id, IdsLike, some_ids
 from igmc.serving.listing import Listing, list_length
+from igmc.serving.uncertainty import checked_share, uncertain_columns
 from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.graph import ITEM, USER
 
@@ -40,26 +42,45 @@ class Model(Listing):
         return f"<igmc.Model: {self.scorer.ensemble.subgraphs.preset} preset{score}>"
 
     @public()
-    def predict(self, users: IdsLike, items: IdsLike) -> NDArray[np.float64]:
+    def predict(self, users: IdsLike, items: IdsLike, times: Any = None) -> NDArray[np.float64]:
         """Ratings, clipped to the scale.
 
         Args:
             users: An id for each pair, or one id for all of them.
             items: The same for items.
+            times: When each was rated, or one time for all, in the form of the ratings' times.
         """
-        return self.scorer.predict(*self._locate(users, items))
+        evidence, user_nodes, item_nodes = self._locate(users, items)
+        when = as_times(times, len(user_nodes))
+        return self.scorer.predict(evidence, user_nodes, item_nodes, times=when)
 
     @public()
-    def predict_table(self, users: IdsLike, items: IdsLike) -> pa.Table:
+    def predict_table(
+        self,
+        users: IdsLike,
+        items: IdsLike,
+        times: Any = None,
+        *,
+        interval: float | None = None,
+        at_least: float | None = None,
+    ) -> pa.Table:
         """user, item, prediction and basis (and title), in the order given.
 
         Args:
             users: An id for each pair, or one id for all of them.
             items: The same for items.
+            times: When each was rated, or one time for all, in the form of the ratings' times.
+            interval: Adds low and high: the narrowest interval with this chance, such as 0.8.
+            at_least: Adds probability: the chance of this rating or a higher one.
         """
-        evidence, *pairs = self._locate(users, items)
-        table = _pair_table(evidence, *pairs, prediction=self.scorer.predict(evidence, *pairs))
-        basis = from_texts(BASES).take(from_numpy(evidence.basis(*pairs)))
+        located = evidence, user_nodes, item_nodes = self._locate(users, items)
+        when = as_times(times, len(user_nodes))
+        if interval is None and at_least is None:
+            numbers = {"prediction": self.scorer.predict(*located, times=when)}
+        else:
+            numbers = uncertain_columns(self.scorer, *located, when, interval, at_least)
+        table = _pair_table(evidence, user_nodes, item_nodes, **numbers)
+        basis = from_texts(BASES).take(from_numpy(evidence.basis(user_nodes, item_nodes)))
         return self.titles.add_to(table.append_column("basis", basis))
 
     @public()
@@ -110,6 +131,7 @@ class Model(Listing):
         *,
         ranking: bool = False,
         n: int = 10,
+        interval: float = 0.8,
         columns: str | Sequence[str | int] | None = ReadSettings.columns,
         layout: str | None = ReadSettings.layout,
         feedback: str = ReadSettings.feedback,
@@ -126,12 +148,14 @@ class Model(Listing):
             test: The held-out ratings.
             ranking: Also measure the recommended lists. For events, that is all there is.
             n: Items in a list.
+            interval: The chance that the intervals to measure should hold.
         """
         ratings = self._more_ratings(test, ReadSettings.pick(locals()))
         from igmc.evaluation.evaluate import evaluate  # its baselines import SciPy
 
         length = list_length(n) if ranking or not self.scorer.ensemble.snapshots else None
-        return evaluate(self.scorer, self.ranker, self.evidence, ratings, length)
+        share = checked_share(interval)
+        return evaluate(self.scorer, self.ranker, self.evidence, ratings, length, share)
 
     def _locate(self, users: Any, items: Any) -> tuple[Evidence, Ids, Ids]:
         users, items = some_ids(users), some_ids(items)

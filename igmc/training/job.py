@@ -10,6 +10,7 @@ from igmc.folders.reader import encode_json
 from igmc.folders.writer import FolderWriter
 from igmc.model.ensemble import Ensemble
 from igmc.model.heads import MEAN
+from igmc.model.predictor import Predictor
 from igmc.model.stored import METRICS_FILE, encode_ensemble, pretrained_ranker
 from igmc.nn.network import torch_threads
 from igmc.ratings.split import TEST, TRAIN
@@ -20,6 +21,7 @@ from igmc.shards.folder import ShardFolder
 from igmc.shards.format import TRAINING_SPLITS
 from igmc.shards.lists import LISTS
 from igmc.shards.plan import PLAN_GROUPS, record_run
+from igmc.training.distribution import train_distribution
 from igmc.training.extras import Extras
 from igmc.training.loop import Trainer
 from igmc.training.ranking import train_ranker
@@ -71,6 +73,10 @@ def train_model(
         model = replace(model, ranker=train_ranker(start, examples, settings.seed, threads))
         del examples
     ratings, parts = shards.ratings()
+    if model.snapshots and model.recipe.has_distribution:
+        predictor, seen = Predictor(model, threads, str(team.device)), ratings.take(parts == TRAIN)
+        learned = train_distribution(predictor, in_readout, shards, seen, settings.seed)
+        model = replace(model, distribution=learned)
     metrics |= score_held_out(model, ratings, parts, threads)
     metrics["train"] = {"pairs": shards.rows("train"), "ratings": int((parts == TRAIN).sum())}
     if shards.manifest["inputs"]["test ratings"]:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from igmc.evaluation.metrics import error_sums, score_baselines, summarise
+from igmc.evaluation.metrics import as_measured, error_sums, log_note, score_baselines, summarise
 from igmc.evaluation.ranking import evaluate_lists
 from igmc.evidence.evidence import Evidence
 from igmc.evidence.features import BothFeatures, features_of
@@ -48,8 +48,9 @@ def score_split(
             yield Piece(rows, batch.subgraphs, features_in(batch, features))
 
     raw = predictor.over_draws(len(ratings), pieces, f"Scoring {split}")
-    guesses = predictor.ensemble.scale.clip(raw), raw
-    sums = np.array([error_sums(guess - ratings) for guess in guesses])
+    scale = predictor.ensemble.scale
+    guesses = map(scale.modelled, (scale.clip(raw), raw))
+    sums = np.array([error_sums(guess - scale.modelled(ratings)) for guess in guesses])
     clipped, unclipped = map(summarise, team.total(torch.from_numpy(sums)).numpy())
     return clipped | {"rmse_unclipped": unclipped["rmse"]}
 
@@ -63,7 +64,8 @@ def score_held_out(
         return {}
     training = ratings.take(parts == TRAIN)
     if model.snapshots:
-        return {"baselines": score_baselines(training, [*held.values()][-1])}
+        sets = (as_measured(each, model.scale) for each in (training, [*held.values()][-1]))
+        return {"baselines": score_baselines(*sets)} | log_note(model.scale)
     evidence, ranker = Evidence.build(training, model.scale), model.ranker or pretrained_ranker()
     metrics: dict[str, Any] = {}
     for split, rows in held.items():

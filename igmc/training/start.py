@@ -45,7 +45,8 @@ def untrained_model(
         pretrained = read_ensemble(FolderReader(PRETRAINED, "model"))
         if replace(pretrained.architecture, inputs=model.inputs) == model:
             [learned] = pretrained.with_inputs(shards.inputs).snapshots
-            weights = {name: learned.get(name, drawn) for name, drawn in weights.items()}
+            # Its further outputs stand in for what training is about to learn.
+            weights = {name: learned.get(name, new)[: len(new)] for name, new in weights.items()}
             start = "pretrained"
     training = asdict(settings) | {"start": start}
     return Ensemble(

@@ -81,7 +81,7 @@ def metrics_summary(metrics: dict[str, Any]) -> str:
         return ranking_summary(model | {"baselines": metrics["baselines"]}, scores)
     scores |= {f"{name} baseline": score for name, score in metrics["baselines"].items()}
     rows = [[name, score["rmse"], score["mae"], score["pairs"]] for name, score in scores.items()]
-    table = columns(["", "RMSE", "MAE", "pairs"], rows)
+    table = columns([_unit(metrics), "RMSE", "MAE", "pairs"], rows)
     if model["rmse"] > metrics["baselines"]["bias"]["rmse"]:
         return f"{table}\nOn these pairs the model loses to the bias baseline."
     return table
@@ -96,12 +96,27 @@ def errors_summary(report: dict[str, Any]) -> str:
         rows.append([name, group["pairs"], *errors, interval, versus["verdict"]])
         if versus["verdict"] == "loses":
             notes.append(f"On {name} pairs the model loses to the bias baseline.")
-    header = ["", "pairs", "RMSE", "MAE", "bias RMSE", "mean RMSE", "less bias, 95%", "model"]
-    return "\n".join([columns(header, rows), *notes])
+    header = ["pairs", "RMSE", "MAE", "bias RMSE", "mean RMSE", "less bias, 95%", "model"]
+    return "\n".join([columns([_unit(report), *header], rows), *notes])
+
+
+def _unit(report: dict[str, Any]) -> str:
+    return "errors in ln(1 + count)" if report.get("logarithmic") else ""
+
+
+def distribution_summary(report: dict[str, Any]) -> str:
+    if not (whole := report["distribution"]):
+        return "This model predicts only a mean, so it has no log loss and no intervals."
+    groups = report["groups"] if len(report["groups"]) > 1 else {}
+    scores = {"all": whole} | {name: group["distribution"] for name, group in groups.items()}
+    scores["all, normal of fixed spread"] = whole["normal"]
+    rows = [[name, of["log_loss"], of["coverage"], of["width"]] for name, of in scores.items()]
+    header = ["", "log loss", f"coverage of {100 * whole['interval']:g}% intervals", "width"]
+    return columns(header, rows)
 
 
 def evaluation_summary(report: dict[str, Any]) -> str:
-    parts = [errors_summary(report)] if "rmse" in report else []
+    parts = [errors_summary(report), distribution_summary(report)] if "rmse" in report else []
     if report["taken_out"]:
         parts.append(
             f"{report['taken_out']:,} test pairs were among the model's ratings, and were taken "

@@ -12,6 +12,7 @@ from igmc_pipeline.experiments.published import DATASETS, LIST_FILES
 from igmc_pipeline.options import Command, json_flag, settings_flags
 
 EXPERIMENTS = {
+    **dict.fromkeys(("uncertainty", "untrained"), "public_sets"),
     **dict.fromkeys(("accuracy", "transfer", "sparsity", "ablation", "subgraphs"), "paper"),
     **dict.fromkeys(("cold-start", "ranking"), "serving"),
     "lists": "lists.table",

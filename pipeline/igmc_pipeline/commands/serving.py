@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from igmc.reading.companions import read_pairs
+from igmc.reading.companions import read_timed_pairs
 from igmc.reading.lists import read_ids
 from igmc.reading.settings import ReadSettings
 from igmc.reading.write import write_table
@@ -20,20 +20,35 @@ from igmc_pipeline.commands.opening import (
 from igmc_pipeline.options import Command, json_flag, settings_flags
 from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
 
+share = click.FloatRange(0, 1, min_open=True, max_open=True)
+
 
 @click.command(cls=Command)
 @click.argument("model")
 @click.argument("pairs")
+@click.option(
+    "--interval",
+    type=share,
+    metavar="SHARE",
+    help="Add low and high: the narrowest interval with this chance, such as 0.8.",
+)
+@click.option(
+    "--at-least",
+    type=float,
+    metavar="RATING",
+    help="Add probability: the chance of this rating or a higher one.",
+)
 @out_flag
 @model_flags
 @json_flag
 def predict(pairs: str, out: str | None, as_json: bool, **options: Any) -> None:
-    """Predict the rating of each (user, item) pair in a file."""
+    """Predict the rating of each (user, item) pair in a file, at its time if it has one."""
     check_output(out, as_json)
+    asked = {name: options.pop(name) for name in ("interval", "at_least")}
     model, reading = open_model(**options)
     if options["add"] or options["ratings"]:
         reading.pop("layout", None)  # it describes those files
-    table = model.predict_table(*read_pairs(pairs, ReadSettings(**reading)))
+    table = model.predict_table(*read_timed_pairs(pairs, ReadSettings(**reading)), **asked)
     emit("predictions", [table], out, as_json)
 
 
@@ -71,12 +86,21 @@ def draw(test: str, out: str, **options: Any) -> None:
     "--ranking", is_flag=True, help="Also measure the lists, as is always done for events."
 )
 @length_flag("Items in a list.")
+@click.option(
+    "--interval",
+    type=share,
+    default=0.8,
+    show_default=True,
+    metavar="SHARE",
+    help="The chance that the intervals to measure should hold.",
+)
 @model_flags
 @json_flag
-def evaluate(test: str, ranking: bool, n: int, as_json: bool, **options: Any) -> None:
+def evaluate(test: str, as_json: bool, **options: Any) -> None:
     """Score held-out ratings, beside the baselines."""
+    asked = {name: options.pop(name) for name in ("ranking", "n", "interval")}
     model, reading = open_model(**options)
-    show(model.evaluate(test, ranking=ranking, n=n, **reading), as_json, evaluation_summary)
+    show(model.evaluate(test, **asked, **reading), as_json, evaluation_summary)
 
 
 @click.command(cls=Command)
