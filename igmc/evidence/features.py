@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from igmc import _core
 from igmc.errors import IgmcError
@@ -28,7 +29,9 @@ from igmc.subgraphs.settings import Context
 
 SIDES = "user", "item"
 FEATURE_FILES = "user_features.parquet", "item_features.parquet"
+ROWS_AT_ONCE = 512
 
+type Rows = NDArray[np.intp]
 type BothFeatures = tuple[Features | None, Features | None]
 NO_FEATURES: BothFeatures = None, None
 type Tables = tuple[pa.Table | None, pa.Table | None]  # as they were read
@@ -65,11 +68,41 @@ class Features:
         return _core.Traits(id_keys(self.ids), self.vectors, self.vectors.shape[1] - 1)
 
     @cached_property
+    def directions(self) -> Floats:
+        """Those vectors at unit length."""
+        vectors = self.vectors[:, 1:]
+        directions: Floats = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
+        return directions
+
+    @cached_property
+    def _last_search(self) -> dict[tuple[bytes, bytes, int], tuple[Rows, Floats]]:
+        return {}
+
+    def nearest(self, rows: Rows, among: Rows, count: int) -> tuple[Rows, Floats]:
+        """For each row, the most alike and their cosines. Few edits change the question."""
+        question = rows.tobytes(), among.tobytes(), count
+        if found := self._last_search.get(question):
+            return found
+        places, cosines = [], []
+        for some in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
+            every = self.directions[some] @ self.directions[among].T
+            places.append(np.argpartition(-every, min(count, len(among)) - 1)[:, :count].copy())
+            cosines.append(np.take_along_axis(every, places[-1], axis=1))
+        found = among[np.concatenate(places)], np.concatenate(cosines)
+        self._last_search.clear()
+        self._last_search[question] = found
+        return found
+
+    def rows_of(self, ids: pa.StringArray) -> NDArray[np.int32]:
+        """-1 for an id without features."""
+        return self._index.find(ids)
+
+    @cached_property
     def _index(self) -> IdIndex:
         return IdIndex.of(self.ids)
 
     def of(self, ids: pa.StringArray) -> Floats:
-        rows = self._index.find(ids)
+        rows = self.rows_of(ids)
         found = np.zeros((len(rows), self.vectors.shape[1]), np.float32)
         found[rows >= 0] = self.vectors[rows[rows >= 0]]
         return found

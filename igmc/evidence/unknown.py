@@ -5,16 +5,26 @@ import logging
 import numpy as np
 
 from igmc.evidence.evidence import Evidence, Nodes
+from igmc.evidence.features import NO_FEATURES, BothFeatures
 from igmc.runtime import log
 from igmc.subgraphs.graph import ITEM, NO_NODES, USER
 
 SAMPLE = 1000
 
 
-def note_unknown(evidence: Evidence, users: Nodes = NO_NODES, items: Nodes = NO_NODES) -> None:
-    """For the two sides of some pairs, or for the items of a history."""
+def note_unknown(
+    evidence: Evidence,
+    users: Nodes = NO_NODES,
+    items: Nodes = NO_NODES,
+    *,
+    features: BothFeatures = NO_FEATURES,
+) -> None:
+    """For the two sides of some pairs, or for the items of a history. Features make one known."""
     given = users, items
     unknown = [nodes[evidence.degrees(side, nodes) == 0] for side, nodes in enumerate(given)]
+    for side, held in enumerate(features):
+        if held and len(unknown[side]):
+            unknown[side] = unknown[side][held.rows_of(evidence.ids[side].take(unknown[side])) < 0]
     sides = [side for side in (USER, ITEM) if 2 * len(unknown[side]) > len(given[side]) > 1]
     if len(sides) == 2 and all(_are_of_other_side(evidence, side, unknown[side]) for side in sides):
         log.warning(

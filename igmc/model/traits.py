@@ -1,6 +1,7 @@
 """How a table of features becomes vectors whose dot products say which rows are alike."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from igmc.errors import IgmcError
 from igmc.folders.files import checksum
 from igmc.model.encoding import Encoding, check_columns, numbers_in
 from igmc.model.head_weights import Floats
-from igmc.ratings.arrays import Column, distinct, from_texts, to_numpy
+from igmc.ratings.arrays import Column, distinct, from_texts, is_text, to_numpy
 from igmc.subgraphs.graph import id_keys
 
 MAX_WIDTH = 256  # more dimensions share these, with random signs
@@ -24,6 +25,7 @@ WAVES = np.arange(1, 7)
 MAX_LENGTH = 2
 FOLDS = 5
 PENALTIES = 10.0 ** np.arange(0, 4.5, 0.5)
+LUCK = 3  # rows' worth of squared error
 # In brackets after a title, or at either end of a date.
 YEAR = r"(?:.*\(|^|^\d\d?[-/. ]\w+[-/. ]|^\w+ \d\d?, )(?P<year>(?:1[5-9]|20)\d\d)(?:[-/.–)]|$)"
 
@@ -96,14 +98,21 @@ def _folds(table: pa.Table) -> NDArray[Any]:
 
 def _ridge_by_fold(x: Floats, folds: NDArray[Any], counts: Numbers, means: Numbers) -> Numbers:
     """No id's ratings enter the weights of its own fold, so in training every id is as if new."""
-    trust = np.sqrt(counts / (counts + 10))
-    y = trust * (means - np.average(means, weights=np.square(trust) + 1e-12))
-    parts = [(x[rows] * trust[rows, None], y[rows]) for rows in folds == np.arange(FOLDS)[:, None]]
-    grams, sums = np.array([a.T @ a for a, _ in parts]), np.array([a.T @ b for a, b in parts])
-    rest = grams.sum(axis=0) - grams, (sums.sum(axis=0) - sums)[..., None]
-    tried = (np.linalg.solve(rest[0] + p * np.eye(x.shape[1]), rest[1])[..., 0] for p in PENALTIES)
-    best: Numbers = min(tried, key=lambda w: np.vecdot(w, np.matvec(grams, w) - 2 * sums).sum())
-    return best
+    trust = (counts / (counts + 10))[:, None]
+    columns = np.column_stack([np.ones(len(x)), x, means]) * np.sqrt(trust)
+    own = np.array([columns[folds == fold].T @ columns[folds == fold] for fold in range(FOLDS)])
+    rest = np.array([np.delete(own, fold, axis=0).sum(axis=0) for fold in range(FOLDS)])
+    is_slope = np.diag([1e-9, *np.ones(x.shape[1])])  # the first weight is the mean
+
+    def fitted(penalty: float) -> tuple[float, Numbers]:
+        weights = np.linalg.solve(rest[:, :-1, :-1] + penalty * is_slope, rest[:, :-1, -1:])[..., 0]
+        misses = np.column_stack([weights, -np.ones(FOLDS)])
+        return np.vecdot(misses, np.matvec(own, misses)).sum(), weights[:, 1:]
+
+    error, best = min(map(fitted, PENALTIES), key=lambda tried: tried[0])
+    # Noise is often a little better than nothing, by luck.
+    is_real = error < fitted(1e8)[0] * (1 - LUCK / max(1, int(np.count_nonzero(counts))))
+    return best if is_real else np.zeros_like(best)
 
 
 def _blocks(table: pa.Table) -> Iterator[Block]:
@@ -176,6 +185,10 @@ def _matrix(table: pa.Table, block: Block) -> Numbers:
     matrix, present = np.full((len(table), width), np.nan), table[name].drop_null()
     if not len(present):
         return matrix
+    if is_text(present):  # lists of whole numbers are read as tags
+        with suppress(pa.ArrowInvalid):
+            present = pc.split_pattern_regex(pc.utf8_trim(present, "[] "), r"[|,\s]+")
+            present = present.cast(pa.list_(pa.float64()))
     if (
         not pa.types.is_list(present.type)
         or (to_numpy(pc.list_value_length(present)) != width).any()

@@ -21,6 +21,7 @@ from igmc.reading.settings import ReadSettings
 from igmc.runtime import log, progress
 from igmc.serving import neighbours
 from igmc.serving.holdings import Holdings, Id
+from igmc.serving.lookalikes import Unrated
 from igmc.subgraphs.graph import ITEM, USER
 
 HISTORY_USER = "\0history"  # no file can hold this id
@@ -68,7 +69,8 @@ class Listing(Holdings):
         reading, n = ReadSettings.pick(locals()), list_length(n)
         if (user is None) == (history is None):
             raise IgmcError("recommend needs either a user or a history")
-        evidence, controls = self._controls(candidates, exclude, novelty, reading)
+        new_items, controls = self._controls(candidates, exclude, novelty, reading)
+        evidence = new_items.evidence
         if history is None:
             evidence, users, _ = evidence.locate(as_id(user), NO_IDS)
             if not evidence.degrees(USER, users)[0]:
@@ -81,7 +83,8 @@ class Listing(Holdings):
             note_unknown(evidence, items=items)
             with_user = evidence.edited(users.repeat(len(items)), items, values, times)
             histories = with_user.histories(users, with_times=not ignore_times)
-        [found] = evidence.lister(self.ranker, self.scorer.threads).rank(histories, n, controls)
+        lister = evidence.lister(self.ranker, self.scorer.threads)
+        [found] = new_items.rank(lister, histories, n, controls)
         return self._table(with_user, users, found, reasons).drop_columns("user")
 
     @public()
@@ -105,27 +108,30 @@ class Listing(Holdings):
             reasons: Likewise.
             ignore_times: Likewise.
         """
-        evidence, controls = self._controls(candidates, exclude, novelty, ReadSettings())
+        new_items, controls = self._controls(candidates, exclude, novelty, ReadSettings())
+        evidence = new_items.evidence
         n, lister = list_length(n), evidence.lister(self.ranker, self.scorer.threads)
         everyone = np.flatnonzero(evidence.degrees(USER)).astype(np.int32)
         with progress("Recommending", len(everyone), "users") as bar:
             for start in range(0, len(everyone), USERS_AT_ONCE):
                 users = everyone[start : start + USERS_AT_ONCE]
                 histories = evidence.histories(users, with_times=not ignore_times)
-                for found in lister.rank(histories, n, controls):
+                for found in new_items.rank(lister, histories, n, controls):
                     yield self._table(evidence, users, found, reasons)
                 bar.update(len(users))
 
     @public()
     def similar(self, item: Id, n: int = 10) -> pa.Table:
-        """The items that most share this one's raters and its admirers.
+        """The items that most share this one's raters and its admirers, or else its features.
 
         Args:
             item: One item's id.
             n: Items in the list.
         """
         evidence, node = self._rated_item(item)
-        items, scores = neighbours.similar_items(evidence, node, list_length(n))
+        evidence, items, scores = neighbours.similar_items(
+            evidence, node, list_length(n), self.scorer.item_traits
+        )
         return self.titles.add_to(_node_table(evidence, ITEM, items, scores))
 
     @public()
@@ -139,29 +145,35 @@ class Listing(Holdings):
         evidence, node = self._rated_item(item)
         lister = evidence.lister(self.ranker, self.scorer.threads)
         return _node_table(
-            evidence, USER, *neighbours.audience(evidence, lister, node, list_length(n))
+            evidence,
+            USER,
+            *neighbours.audience(evidence, lister, node, list_length(n), self.scorer.item_traits),
         )
 
     def _rated_item(self, item: Id) -> tuple[Evidence, int]:
         evidence, _, items = self.evidence.locate(NO_IDS, as_id(item))
-        if not evidence.degrees(ITEM, items)[0]:
+        features = self.scorer.item_traits
+        if not (
+            evidence.degrees(ITEM, items)[0] or (features and features.rows_of(as_id(item))[0] >= 0)
+        ):
             log.warning(f"Item {item} has no ratings, so nothing is known to be like it.")
         return evidence, int(items[0])
 
     def _controls(
         self, candidates: Source | None, exclude: Source | None, novelty: float, how: ReadSettings
-    ) -> tuple[Evidence, Controls]:
+    ) -> tuple[Unrated, Controls]:
         evidence, offered = self.evidence, None
         if candidates is not None:
             evidence, _, offered = evidence.locate(NO_IDS, read_ids(candidates, "item", how))
-            note_unknown(evidence, items=offered)
+            note_unknown(evidence, items=offered, features=self.scorer.features)
         names = NO_IDS if exclude is None else read_ids(exclude, "item", how)
-        excluded = evidence.ids[ITEM].find(names)
+        new_items = Unrated.find(evidence, self.scorer.item_traits, offered)
+        excluded = new_items.evidence.ids[ITEM].find(names)
         if len(excluded) and (excluded < 0).all():
             log.warning(
                 f"The model has none of the items to exclude, such as {names[0].as_py()!r}."
             )
-        return evidence, Controls(offered, excluded[excluded >= 0], novelty)
+        return new_items, Controls(offered, excluded[excluded >= 0], novelty)
 
     def _table(self, evidence: Evidence, owners: Nodes, found: Ranked, reasons: bool) -> pa.Table:
         users = owners[found.histories]

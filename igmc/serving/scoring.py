@@ -20,6 +20,7 @@ from igmc.evidence.features import (
 )
 from igmc.model.heads import MEAN, Numbers
 from igmc.model.predictor import Piece, Predictor
+from igmc.model.traits import TraitEncoding
 from igmc.subgraphs.extractor import Extractor, Ids, Times
 from igmc.subgraphs.graph import ITEM, USER
 from igmc.subgraphs.settings import SubgraphSettings
@@ -28,6 +29,12 @@ from igmc.subgraphs.settings import SubgraphSettings
 @dataclass(frozen=True, eq=False)
 class Scorer(Predictor):
     features: BothFeatures = NO_FEATURES
+
+    @property
+    def item_traits(self) -> Features | None:
+        """The items' features, if they say which items are alike."""
+        is_traits = isinstance(self.ensemble.encodings[ITEM], TraitEncoding)
+        return self.features[ITEM] if is_traits else None
 
     def unclipped(
         self, evidence: Evidence, users: Ids, items: Ids, head_name: str = MEAN, times: Times = None

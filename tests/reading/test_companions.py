@@ -1,11 +1,21 @@
+import datetime
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from igmc.errors import IgmcError
-from igmc.reading.companions import read_features, read_pairs, read_titles, warn_of_stray_text
+from igmc.reading.companions import (
+    read_features,
+    read_pairs,
+    read_timed_pairs,
+    read_titles,
+    warn_of_stray_text,
+)
 from igmc.reading.history import history_of
 from igmc.reading.settings import ReadSettings
+from igmc.reading.times import as_times
 
 
 @pytest.mark.parametrize(
@@ -105,3 +115,33 @@ def test_features_from_a_table_with_lists():
 def test_features_need_ids(saved):
     with pytest.raises(IgmcError, match="line 3: the id is empty"):
         read_features(saved("id,age\n1,30\n,40\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "expected"),
+    [
+        ("user,item,timestamp\na,b,5\nc,d,\n", None, [5, None]),
+        ("date,item,user\n1970-01-02,b,a\n", None, [86400]),
+        ("user,item,when\na,b,1970-01-02\n", None, [86400]),
+        ("1,2,900000000\n", None, [9e8]),
+        ("1,2,5,900000000\n", None, [9e8]),
+        ("who,what,step\na,b,7\n", "who,what,stars,step", [7]),
+        ("who,what,step\na,b,7\n", "who,what,step", None),
+        ("user,item,rating\na,b,5\n", None, None),
+        ("1,2,5\n", None, None),
+    ],
+)
+def test_the_times_of_pairs(saved, content, columns, expected):
+    times = read_timed_pairs(saved(content), ReadSettings(columns=columns))[2]
+    assert expected == (None if times is None else pa.array(times, from_pandas=True).to_pylist())
+
+
+def test_times_given_in_python():
+    day = datetime.datetime(1970, 1, 2)
+    for one in (86400, "1970-01-02", day, day.date(), np.datetime64(day), pd.Timestamp(day)):
+        assert as_times(one, 2).tolist() == [86400, 86400]
+        assert np.array_equal(as_times([one, None], 2), [86400, np.nan], equal_nan=True)
+    assert as_times(pd.Series([day, day]), 2).tolist() == [86400, 86400]
+    for bad, cause in [([1, 2, 3], "3 times"), ("soon", "'soon'"), ([1, "a"], "all numbers")]:
+        with pytest.raises(IgmcError, match=cause):
+            as_times(bad, 2)

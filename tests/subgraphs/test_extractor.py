@@ -21,6 +21,7 @@ from scipy.sparse.csgraph import dijkstra
 from igmc.errors import IgmcError
 from igmc.subgraphs import graph
 from igmc.subgraphs.extractor import Extractor
+from igmc.subgraphs.inputs import GUIDE_INPUTS
 from igmc.subgraphs.settings import SubgraphSettings
 
 hops = st.integers(1, 3)
@@ -204,11 +205,11 @@ def test_an_edited_graph_equals_one_built_afresh(matrix, preset, seed, data):
         decode(packed_pair(e, *pair)) for e in (Extractor(edited, base.settings), fresh)
     )
     assert (got.relations != expected.relations).nnz == 0
-    if preset == "guided":  # but for a target's last input, which marks a newcomer
-        targets = [0, len(got.user_labels)]
+    if preset == "guided":  # but for the targets' input that marks a newcomer
+        targets, newness = [0, len(got.user_labels)], GUIDE_INPUTS["user"].index("newness")
         is_new = np.array([not np.pad(matrix, (0, 2)).take(pair[s], s).any() for s in (0, 1)])
-        assert not got.inputs[targets, -1][~is_new].any()
-        got.inputs[targets, -1] = 0
+        assert not got.inputs[targets, newness][~is_new].any()
+        got.inputs[targets, newness] = 0
     assert np.array_equal(got.inputs, expected.inputs)
 
 
