@@ -143,6 +143,8 @@ def fit_side(
 ) -> tuple[Encoding | TraitEncoding, Features | None]:
     if table is None:
         return Encoding(), None
+    if scale.feedback == "events" and SIDES[side] == "user":
+        raise IgmcError("user features help only to predict ratings, and these are events")
     ids, nodes = (ratings.item_ids, ratings.items) if side else (ratings.user_ids, ratings.users)
     check_ids(side, table.column(0), ids)
     encoding: Encoding | TraitEncoding

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -31,14 +31,6 @@ YEAR = r"(?:.*\(|^|^\d\d?[-/. ]\w+[-/. ]|^\w+ \d\d?, )(?P<year>(?:1[5-9]|20)\d\d
 
 type Numbers = NDArray[np.float64]
 type Block = dict[str, Any]  # `kind`, `columns`, `width`, and what that kind was fitted with
-
-
-class Entries(NamedTuple):
-    """Of a sparse matrix."""
-
-    rows: NDArray[Any]
-    places: NDArray[Any]
-    values: NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -119,7 +111,7 @@ def _blocks(table: pa.Table) -> Iterator[Block]:
     """Each counts as much as any other. A column that no two rows share anything in gives none."""
     flags: list[str] = []
     numbers: list[str] = []
-    has_year = False
+    earlier_years: list[Numbers] = []
     for name, column in zip(table.column_names[1:], table.columns[1:], strict=True):
         if not (count := len(column) - column.null_count):
             continue
@@ -129,9 +121,10 @@ def _blocks(table: pa.Table) -> Iterator[Block]:
             if len(values := np.unique(to_numpy(column.drop_null()))) > 1 or count < len(column):
                 (flags if np.isin(values, (0, 1)).all() else numbers).append(name)
         elif 2 * np.count_nonzero(~np.isnan(years := _years(column))) > count:
-            if not has_year:  # a title and a date say the same
+            # A title and a date of release say much the same.
+            if not any(np.mean(np.abs(years - other) <= 1) > 0.8 for other in earlier_years):
                 yield _number_block("year", name, years)
-            has_year = True
+            earlier_years.append(years)
         elif tags := _common_tags(column):
             yield {"kind": "tags", "columns": [name], "width": len(tags), "tags": tags}
     if flags:
@@ -198,30 +191,25 @@ def _matrix(table: pa.Table, block: Block) -> Numbers:
     return matrix
 
 
-def _entries(table: pa.Table, block: Block) -> Entries:
-    """Each row's part of the vector, of about unit length, or empty if it is missing."""
-    name = block["columns"][0]
-    match block["kind"]:
-        case "tags":
-            rows, hashes, codes = _tags(table[name])
-            known = {tag: at for at, tag in enumerate(block["tags"])}
-            places = np.array([known.get(tag, -1) for tag in hashes], np.intp)[codes]
-            rows, places = rows[places >= 0], places[places >= 0]
-            return Entries(rows, places, np.bincount(rows)[rows] ** -0.5)
-        case "number" | "year":
-            values = _years(table[name]) if block["kind"] == "year" else numbers_in(table, name)
-            knots, ties = np.unique(block["quantiles"], return_inverse=True)
-            ranks = np.interp(values, knots, np.bincount(ties, QUANTILES) / np.bincount(ties))
-            ranks[np.isnan(values)] = np.nan
-            # These waves add up to a likeness that falls steadily with the gap in rank.
-            dense = np.cos(np.pi * ranks[:, None] * WAVES) / WAVES
-        case kind:
-            dense = _matrix(table, block)
-            if kind == "vector":
-                dense = (dense - block["means"]) / np.where(block["spreads"], block["spreads"], 1)
-            dense /= np.sqrt(np.nansum(np.square(dense), axis=1, keepdims=True)) + 1e-12
-    rows, places = np.nonzero(np.nan_to_num(dense, copy=False))
-    return Entries(rows, places, dense[rows, places])
+def _dense_part(table: pa.Table, block: Block) -> Floats:
+    """Each row is of about unit length, or 0 if it is missing."""
+    name, kind = block["columns"][0], block["kind"]
+    if "quantiles" in block:
+        values = _years(table[name]) if kind == "year" else numbers_in(table, name)
+        knots, ties = np.unique(block["quantiles"], return_inverse=True)
+        ranks = np.interp(values, knots, np.bincount(ties, QUANTILES) / np.bincount(ties))
+        ranks[np.isnan(values)] = np.nan
+        # These waves add up to a likeness that falls steadily with the gap in rank.
+        dense = np.cos(np.pi * ranks[:, None] * WAVES) / WAVES
+    else:
+        dense = _matrix(table, block)
+        if kind == "vector":
+            dense -= block["means"]
+            dense /= np.where(block["spreads"], block["spreads"], 1)
+        dense[~np.isfinite(dense)] = 0
+        dense /= np.sqrt(np.vecdot(dense, dense))[:, None] + 1e-12
+    part: Floats = np.nan_to_num(dense, copy=False).astype(np.float32)
+    return part
 
 
 def _joined(table: pa.Table, blocks: list[Block]) -> Floats:
@@ -229,11 +217,18 @@ def _joined(table: pa.Table, blocks: list[Block]) -> Floats:
     keys = id_keys(from_texts([str(place) for place in range(total)]))
     is_own = np.arange(total) < MAX_WIDTH
     slots = np.where(is_own, np.arange(total), (keys % MAX_WIDTH).astype(np.intp))
-    signs = np.where(is_own | (keys >> 63 == 0), 1, -1)
+    signs = np.where(is_own | (keys >> 63 == 0), 1, -1).astype(np.float32)
     vectors, first = np.zeros((len(table), min(total, MAX_WIDTH)), np.float32), 0
     for block in blocks:
-        rows, places, values = _entries(table, block)
-        places = places + first
-        np.add.at(vectors, (rows, slots[places]), (signs[places] * values).astype(np.float32))
-        first += block["width"]
+        own = np.arange(first, first := first + block["width"])
+        if block["kind"] == "tags":
+            rows, hashes, codes = _tags(table[block["columns"][0]])
+            known = dict(zip(block["tags"], own.tolist(), strict=True))
+            places = np.array([known.get(tag, -1) for tag in hashes], np.intp)[codes]
+            rows, places = rows[places >= 0], places[places >= 0]
+            values = signs[places] / np.sqrt(np.bincount(rows)[rows], dtype=np.float32)
+            np.add.at(vectors, (rows, slots[places]), values)
+        else:
+            folding = (slots[own, None] == np.arange(vectors.shape[1])) * signs[own, None]
+            vectors += _dense_part(table, block) @ folding
     return vectors

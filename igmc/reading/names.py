@@ -45,6 +45,7 @@ _PATTERNS = {
         r"time|datetime|date",
         r"(rat(ing|ed)|review(ed)?|created|updated|event|order|purchased?|invoice|transaction|click(ed)?|added)"
         r"(time|timestamp|date|at|on)|timestamp\w+",
+        r"order|seq(uence)?|(time)?step",
     ),
     COUNT: (
         rf"counts?|cnt|weights?|quantity|qty|freq(uency)?|(n|num|total)?({_ACTS})(s|counts?|cnt)",

@@ -21,6 +21,7 @@ from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.graph import ITEM, USER
 
 EXTREMES = 5
+MOST_ALIKE = 32
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,24 @@ def _effects(
         [without] = scorer.unclipped(evidence.without(users[[u]], items[[i]]), users[:1], items[:1])
         side, name = (USER, own.user_ids[u]) if u else (ITEM, own.item_ids[i])
         yield side, (name.as_py(), rating), with_all - without
+    for other, rating in _most_alike(scorer, evidence, user, item):
+        if other not in items:
+            fewer = evidence.without(users[:1], np.array([other], np.int32))
+            [without] = scorer.unclipped(fewer, users[:1], items[:1])
+            yield ITEM, (evidence.ids[ITEM].name(other), rating), with_all - without
+
+
+def _most_alike(
+    scorer: Scorer, evidence: Evidence, user: int, item: int
+) -> Iterator[tuple[int, float]]:
+    """The user's items and ratings that count by their features, in the subgraph or not."""
+    if features := scorer.item_traits:
+        _, rated, values, _ = evidence.rated_by(np.array([user], np.int32))
+        vectors = features.of(evidence.ids[ITEM].take(np.append(rated, np.int32(item))))[:, 1:]
+        likeness = vectors[:-1] @ vectors[-1]
+        for at in np.argsort(-likeness, stable=True)[:MOST_ALIKE]:
+            if likeness[at] > 0:
+                yield int(rated[at]), values[at]
 
 
 def _largest_first(column: str, effects: dict[tuple[str, float], float]) -> pa.Table:

@@ -53,6 +53,12 @@ def test_rows_of_one_kind_are_alike(form, suffix, tmp_path):
     assert np.corrcoef(rows[:59, 0], KINDS[:59])[0, 1] > 0.9
 
 
+def test_a_year_counts_once_but_another_date_counts_too():
+    table = {"id": range(60), "title": FORMS["title"][1], "released": FORMS["spelled date"][1]}
+    table["seen"] = [f"{2000 + n % 20}-01-01" for n in range(60)]
+    assert encoded(pd.DataFrame(table))[0].columns == ["title", "seen"]
+
+
 def test_an_ids_own_ratings_do_not_enter_its_expected_offset():
     table, changed = pd.DataFrame({"id": range(60), "x": VECTORS.tolist()}), KINDS.copy()
     changed[7] = 2

@@ -97,11 +97,20 @@ def test_lists_with_new_items_keep_their_promises(grown):
     ]
 
 
+def test_an_explanation_reaches_alike_items_beyond_the_subgraph(grown):
+    history = {"user": ["busy"] * 200, "item": range(200), "rating": [4.0, 2.5, 2.5, 2.5] * 50}
+    named = listed(grown.with_ratings(history).explain("busy", "newAction").ratings)
+    twins = MOVIES.query("genres == 'Action' and title.str.endswith('(1980)')")["movieId"]
+    assert len(set(named)) == len(named) > 64 and set(twins.astype(str)) <= set(named)
+
+
 def test_events_take_item_features(ratings):
     model = igmc.fit(ratings[["user", "item"]], item_features=MOVIES, list_examples=0)
     model = model.with_features(NEW)
     assert {int(item) % 4 for item in listed(model.similar("newDrama", 5))} == {2}
     assert listed(model.recommend(1, candidates=NEW["movieId"]))[0] == "newComedy"
+    with pytest.raises(igmc.IgmcError, match="these are events"):
+        igmc.fit(ratings[["user", "item"]], user_features={"user": [0, 1], "age": [20, 30]})
 
 
 def test_user_features_tell_of_a_user_without_ratings(ratings):

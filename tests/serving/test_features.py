@@ -45,8 +45,6 @@ def test_added_features_count_and_the_others_stay(featured, tmp_path):
     before = featured.predict("user1", ["novel", *ITEMS])
     after = igmc.load(tmp_path).predict("user1", ["novel", *ITEMS])
     assert abs(after[0] - before[0]) > 1e-3 and after[1:] == pytest.approx(before[1:])
-    with pytest.raises(igmc.IgmcError, match="without user features"):
-        featured.with_features(users={"user": ["user1"], "age": [3]})
 
 
 def test_a_model_whose_features_are_all_forgotten_still_opens(featured, tmp_path):
