@@ -70,7 +70,8 @@ py::tuple candidates(Lists& lists, const HeldGraph& held, const QueryArrays& his
   return py::make_tuple(
       to_array(std::move(counts)), joined<int32_t>(found, &Candidates::items),
       joined<int64_t>(found, &Candidates::raters), joined<float>(found, &Candidates::obscurity),
-      joined<int32_t>(found, &Candidates::reasons), joined<float>(found, &Candidates::inputs));
+      joined<float>(found, &Candidates::aversion), joined<int32_t>(found, &Candidates::reasons),
+      joined<float>(found, &Candidates::inputs));
 }
 
 Array<float> likeness(Lists& lists, const HeldGraph& held, uint32_t item) {

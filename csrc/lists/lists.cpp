@@ -8,6 +8,8 @@
 namespace igmc {
 namespace {
 
+constexpr float kAversionPrior = 0.5f;
+
 // The mean, unless a long tail drags that far below the hits.
 float raters_of_a_known_item(Span<const ItemSums> items) {
   int64_t total = 0, rated = 0, most = 0;
@@ -42,6 +44,7 @@ struct Workspace {
     for (const Signals& one : signals) {
       const float raters = one.moments.count;
       out.obscurity.push_back(raters ? std::max(0.0f, std::log(known / (raters + 1))) : 0);
+      out.aversion.push_back(one.disliked / (one.disliked + one.welcome + kAversionPrior));
       out.raters.push_back(one.moments.count);
       out.reasons.insert(out.reasons.end(), one.reasons, one.reasons + kReasons);
     }

@@ -17,6 +17,7 @@ struct Candidates {
   std::vector<uint32_t> items;  // the most promising first, then the further ones
   std::vector<uint32_t> raters;
   std::vector<float> obscurity;   // the log of how far its raters fall short of a known item's
+  std::vector<float> aversion;    // the share of its likeness to the history that is to dislikes
   std::vector<uint32_t> reasons;  // [items, kReasons]: the history's items, then kNobody
   std::vector<float> inputs;      // [items, inputs]
 };

@@ -152,6 +152,7 @@ void Examiner::compare_with_history(const PairSums* sums, Signals& out) const {
     out.alike_weight += alike;
     out.alike_surprise += alike * weights.surprise;
     out.disliked += square * (1 - entry.interest);
+    out.welcome += square * entry.interest;
 
     if (profile_.is_timed) {
       const float norm = weights.inverse_norm[kRated], per_rater = norm * norm / kNearTurns;

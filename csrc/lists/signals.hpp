@@ -24,7 +24,8 @@ struct Signals {
   float cosine[kPlanes], best_cosine[kPlanes], recent_cosine[kRecencies];
   float share_given[kPlanes];  // of each entry's raters, those who rated the candidate
   float walk;                  // the same, with rare entries counting for more
-  float alike_surprise, alike_weight, disliked;
+  float alike_surprise, alike_weight;
+  float disliked, welcome;  // squared cosines, with the entries that lack interest and that have it
   float after[kRecencies], before[kRecencies];
   float trend[3], earlier;  // its raters just before the history's last time, and all before it
   uint32_t reasons[kReasons];

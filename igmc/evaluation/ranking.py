@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from igmc.evaluation.list_quality import Wanted
 from igmc.evaluation.metrics import paired_interval
 from igmc.evidence.evidence import Evidence, Nodes
-from igmc.lists.ranking import Controls
+from igmc.lists.candidates import Histories
+from igmc.lists.ranking import Controls, Lister
 from igmc.model.ranker import Ranker
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.table import Ratings
@@ -31,14 +32,8 @@ def evaluate_lists(
     wanted = Wanted.of(held_out, threshold)
     ignores_times = evidence.scale.time_spread is not None and _fills_gaps(evidence, held_out)
     length = min(n, len(popularity))
-    ours = listed_items(
-        ranker,
-        evidence,
-        wanted.users,
-        max(length, REORDERED),
-        threads,
-        with_times=not ignores_times,
-    )
+    histories = evidence.histories(wanted.users, with_times=not ignores_times)
+    ours = listed_items(evidence.lister(ranker, threads), histories, max(length, REORDERED))
     lists = {"model": ours, "popularity": _popular(evidence, wanted.users, popularity, length)}
     if bias is not None:
         offsets = np.where(ours >= 0, bias.item_offsets[ours], -np.inf)
@@ -56,14 +51,11 @@ def evaluate_lists(
     }
 
 
-def listed_items(
-    ranker: Ranker, evidence: Evidence, users: Nodes, n: int, threads: int, *, with_times: bool
-) -> Nodes:
-    """A row for each user, filled up with -1."""
-    lists = np.full((len(users), n), -1, np.int32)
-    histories = evidence.histories(users, with_times=with_times)
-    with progress("Ranking", len(users), "users") as bar:
-        for whose, items, *_ in evidence.lister(ranker, threads).rank(histories, n, Controls()):
+def listed_items(lister: Lister, histories: Histories, n: int) -> Nodes:
+    """A row for each history, filled up with -1."""
+    lists = np.full((len(histories.owners), n), -1, np.int32)
+    with progress("Ranking", len(lists), "users") as bar:
+        for whose, items, *_ in lister.rank(histories, n, Controls()):
             lists[whose, np.arange(len(whose)) - np.searchsorted(whose, whose)] = items
             bar.update(len(np.unique(whose)))
     return lists

@@ -51,6 +51,7 @@ class Candidates(NamedTuple):
     items: Nodes
     raters: NDArray[np.int64]  # other than the history's owner
     obscurity: NDArray[np.float32]  # the log of how far they fall short of a known item's
+    aversion: NDArray[np.float32]  # the share of its likeness to the history that is to dislikes
     reasons: Nodes  # [candidates, 3]: the history's items that led to it, then -1
     inputs: NDArray[np.float32]  # [candidates, INPUTS]
 
@@ -77,11 +78,11 @@ class Finder:
     ) -> Candidates:
         """The `count` most promising items, and then `further`. None is excluded, or their own."""
         arrays = *histories[:3], self._scale.scores(histories.values), histories.times
-        counts, items, raters, obscurity, reasons, inputs = self._lists.candidates(
+        counts, *columns, reasons, inputs = self._lists.candidates(
             graph, arrays, count, novelty, excluded, further, threads
         )
         shaped = reasons.reshape(-1, _core.REASONS), inputs.reshape(-1, len(INPUTS))
-        return Candidates(np.arange(len(counts)).repeat(counts), items, raters, obscurity, *shaped)
+        return Candidates(np.arange(len(counts)).repeat(counts), *columns, *shaped)
 
     def likeness(self, graph: _core.Graph, item: int) -> NDArray[np.float32]:
         """Of every item to this one, from 0 to 1."""

@@ -15,6 +15,7 @@ from igmc.lists.candidates import SHORTLIST, Candidates, Finder, Histories, Node
 
 CANDIDATES_AT_ONCE = 64 * SHORTLIST
 TAIL_LIFT = 0.7  # for little-known items, which costs few hits and widens the lists much
+AVERSION = 5.0  # people go on rating what they dislike, so a ranker would offer them more of it
 MAX_SEARCH_NOVELTY = 4  # past this power, promise would round to nothing
 
 
@@ -76,7 +77,8 @@ class Lister:
         return np.concatenate(chances)
 
     def _scores(self, found: Candidates) -> NDArray[np.float64]:
-        return self.scores(found.inputs, self.threads).astype(np.float64)
+        learned = self.scores(found.inputs, self.threads).astype(np.float64)
+        return learned - AVERSION * np.square(found.aversion)
 
 
 def best_by_tier(

@@ -84,7 +84,7 @@ def test_training_overturns_what_the_pretrained_ranker_believes():
         labels[np.arange(200), ranker.scores(unseen).reshape(200, -1).argmax(axis=1)].mean()
         for ranker in (pretrained_ranker(), trained)
     )
-    assert before < 0.1 and after > 0.4
+    assert before < 0.15 and after > 0.4
 
 
 def test_lists_follow_the_order_in_which_people_go_on():

@@ -9,8 +9,10 @@ import numpy as np
 import igmc
 from igmc.evaluation.list_quality import Quality
 from igmc.evaluation.metrics import paired_interval
+from igmc.evaluation.ranking import listed_items
 from igmc.folders.files import write_file
 from igmc.folders.reader import digest, encode_json
+from igmc.lists.candidates import Histories
 from igmc.ratings.fingerprint import fingerprint
 from igmc.runtime import log
 from igmc_pipeline.experiments.datasets import Dataset
@@ -18,6 +20,8 @@ from igmc_pipeline.experiments.lab import Lab, Table
 from igmc_pipeline.experiments.lists.peers import LENGTH, PEERS, tuned_peer
 from igmc_pipeline.experiments.lists.tasks import Task, load_tasks
 
+# No list depends on the network that predicts ratings, so that gets few pairs.
+FIT_OPTIONS: dict[str, Any] = {"test": None, "test_fraction": 0, "max_train_pairs": 1000}
 NOTE = (
     "NDCG@10 over all unseen items. Each peer is tuned on a validation split of the training part. "
     "The ratio is to the best peer on the test part, with a 95% interval paired by user."
@@ -31,7 +35,7 @@ def lists(lab: Lab) -> str:
         dataset = Dataset(task.data, lab.data, train, task.test)
         # The test part stays out of `fit`, and both numbers of given items share one model.
         label = task.split.split()[-1]
-        trained = lab.fit(dataset, "guided", label=label, test=None, test_fraction=0)
+        trained = lab.fit(dataset, "guided", label=label, **FIT_OPTIONS)
         ours = _quality(trained, task)
         row["igmc"] = float(ours.ndcg.mean())
         row["pretrained"] = float(
@@ -51,26 +55,18 @@ def lists(lab: Lab) -> str:
 
 
 def _quality(model: igmc.Model, task: Task) -> Quality:
-    """Through the public calls. A new user's history is no part of anyone else's evidence."""
+    """As `recommend` lists them. A new user's history is no part of anyone else's evidence."""
     wanted, known = task.wanted(), task.known
-    nodes = {name: node for node, name in enumerate(known.item_ids.to_pylist())}
-    names = known.user_ids.take(wanted.users).to_pylist()
-    found: dict[str, list[str]] = defaultdict(list)
-    if known is task.train:
-        for part in model.recommend_all(LENGTH, ignore_times=task.split == "random"):
-            for user, item in zip(part["user"].to_pylist(), part["item"].to_pylist(), strict=True):
-                found[user].append(item)
-    lists = np.full((len(names), LENGTH), -1, np.int32)
-    for_anyone: list[str] = []
-    for row, user, name in zip(lists, wanted.users, names, strict=True):
-        if known is not task.train:
-            history = known.take(known.users == user).to_arrow()
-            found[name] = model.recommend(history=history, n=LENGTH)["item"].to_pylist()
-        elif name not in found:  # the split left them no history
-            for_anyone = for_anyone or model.recommend(name, LENGTH)["item"].to_pylist()
-            found[name] = for_anyone
-        row[: len(found[name])] = [nodes[item] for item in found[name]]
-    return wanted.judge(lists)
+    evidence, users, items = model.evidence.locate(known.user_ids, known.item_ids)
+    rows = np.flatnonzero(np.isin(known.users, wanted.users))
+    own = known.take(rows[np.argsort(known.users[rows], stable=True)])
+    lengths = np.bincount(own.users, minlength=len(users))[wanted.users]
+    times = (
+        own.times if task.split == "latest" else None
+    )  # a random split does not ask what is next
+    histories = Histories.of(users[wanted.users], lengths, items[own.items], own.values, times)
+    listed = listed_items(evidence.lister(model.ranker, model.scorer.threads), histories, LENGTH)
+    return wanted.judge(np.where(listed >= 0, np.argsort(items)[listed], -1))
 
 
 def _stored_peer(lab: Lab, name: str, task: Task) -> dict[str, Any]:
