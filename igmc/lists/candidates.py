@@ -78,11 +78,12 @@ class Finder:
     ) -> Candidates:
         """The `count` most promising items, and then `further`. None is excluded, or their own."""
         arrays = *histories[:3], self._scale.scores(histories.values), histories.times
-        counts, *columns, reasons, inputs = self._lists.candidates(
+        counts, items, raters, obscurity, aversion, reasons, inputs = self._lists.candidates(
             graph, arrays, count, novelty, excluded, further, threads
         )
+        whose = np.arange(len(counts)).repeat(counts)
         shaped = reasons.reshape(-1, _core.REASONS), inputs.reshape(-1, len(INPUTS))
-        return Candidates(np.arange(len(counts)).repeat(counts), *columns, *shaped)
+        return Candidates(whose, items, raters, obscurity, aversion, *shaped)
 
     def likeness(self, graph: _core.Graph, item: int) -> NDArray[np.float32]:
         """Of every item to this one, from 0 to 1."""
