@@ -46,8 +46,9 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, const Con
   for (int side : {kUser, kItem}) {
     History& history = pair.histories[side] = History::whole(graph, side, targets);
     if (side != thinned_side) continue;
-    // An item with features is often asked about before anyone has rated it.
-    const bool to_nothing = side == kItem && context.traits[kItem] && random.below(2);
+    // An item with telling features is often asked about before anyone has rated it.
+    const Traits* traits = context.traits[side];
+    const bool to_nothing = side == kItem && traits && traits->are_telling() && random.below(2);
     history = thinner_.thin(history, targets[1 - side], to_nothing, random);
   }
   if (!is_indexed_ || thinned_side == kUser) index_anchors(graph, pair);

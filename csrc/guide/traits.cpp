@@ -21,6 +21,7 @@ Traits::Traits(Keys keys, Span<const float> rows, size_t width) : stride_((width
                    [](float value) { return static_cast<int16_t>(std::lrint(value * kUnit)); });
     keys_.push_back(keys[from]);
     expected_offsets_.push_back(row[0]);
+    are_telling_ |= row[0] != 0;
   }
 }
 

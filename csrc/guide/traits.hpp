@@ -18,6 +18,9 @@ class Traits {
 
   Of find(uint64_t key) const;
 
+  // Whether the features say anything of the offsets. Noise does not.
+  bool are_telling() const { return are_telling_; }
+
   // Exact, so the same on every machine.
   float likeness(Of a, Of b) const {
     if (!a.vector || !b.vector) return 0;
@@ -30,6 +33,7 @@ class Traits {
   static constexpr int kUnit = 4096;
 
   size_t stride_;
+  bool are_telling_ = false;
   std::vector<uint64_t> keys_;  // sorted
   std::vector<int16_t> vectors_;
   std::vector<float> expected_offsets_;

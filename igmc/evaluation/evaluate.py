@@ -34,7 +34,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Intervals are to hold `share`. With `top`, also the quality of lists of that length."""
     seen, users, items = seen.locate_ratings(test)
-    note_unknown(seen, users, items)
+    note_unknown(seen, users, items, features=scorer.features)
     evidence = seen.without(users, items)
     remaining = evidence.ratings()
     held_out = Ratings(

@@ -80,7 +80,7 @@ class Listing(Holdings):
             rated, values, times = history_of(history, self._of_its_kind(reading))
             self._check_scale(values, reading)
             evidence, users, items = evidence.locate(from_texts([HISTORY_USER]), rated)
-            note_unknown(evidence, items=items)
+            note_unknown(evidence, items=items, features=self.scorer.features)
             with_user = evidence.edited(users.repeat(len(items)), items, values, times)
             histories = with_user.histories(users, with_times=not ignore_times)
         lister = evidence.lister(self.ranker, self.scorer.threads)

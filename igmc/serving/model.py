@@ -162,7 +162,7 @@ class Model(Listing):
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise IgmcError(f"there are {len(users):,} users but {len(items):,} items")
         evidence, *located = self.evidence.locate(users, items)
-        note_unknown(evidence, *located)
+        note_unknown(evidence, *located, features=self.scorer.features)
         user_nodes, item_nodes = (nodes.copy() for nodes in np.broadcast_arrays(*located))
         return evidence, user_nodes, item_nodes
 

@@ -28,8 +28,8 @@ SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a t
 MAX_SHARD_ROWS = 8192
 GROUPS_PER_SHARD = 16
 THINNED_AMONG = 1_000_000  # the training pairs of which a share comes again, thinned
-UNTIMED_SHARE = 0.2  # of the training pairs go without their time, as many later pairs will
-FEATURED_ITEM_SHARE = 0.12  # come again as new items, where items have features
+UNTIMED_SHARE = 0.4  # of the training pairs go without their time, as many later pairs will
+FEATURED_ITEM_SHARE = 0.12  # come again as new items, where features predict their offsets
 AMPLE_POOL = 5_000_000  # pairs, whose users are enough to sample training pairs from
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
@@ -142,7 +142,7 @@ class Plan:
             rows[split] = found
         shares = self.recipe.new_user_share, self.recipe.new_item_share
         if any(shares):
-            if self.features[1][ITEM]:
+            if (facts := self.features[1][ITEM]) and facts.vectors[:, 0].any():
                 shares = shares[0], FEATURED_ITEM_SHARE
             pairs = rows["train"]
             users, items = (round(share * min(len(pairs), THINNED_AMONG)) for share in shares)

@@ -14,6 +14,7 @@ from igmc_pipeline.options import Command, json_flag, settings_flags
 EXPERIMENTS = {
     **dict.fromkeys(("uncertainty", "untrained"), "public_sets"),
     **dict.fromkeys(("accuracy", "transfer", "sparsity", "ablation", "subgraphs"), "paper"),
+    "context": "context",
     **dict.fromkeys(("cold-start", "ranking"), "serving"),
     "lists": "lists.table",
 }
