@@ -31,7 +31,7 @@ FILES: dict[str, tuple[str, dict[str, Any]]] = {
     "davis": ("affinities.parquet", {}),
     "eedi": ("answers.parquet", {"unrated": "none"}),
 }
-QUICK: dict[str, Any] = {"list_examples": 0, "max_train_pairs": 200_000}
+LARGE, SAMPLE = 200_000, 50_000  # larger sets train on a sample of their pairs
 MOST_TESTED = 25_000
 
 
@@ -61,15 +61,19 @@ def _whole_sets(lab: Lab) -> Iterator[Dataset]:
 def uncertainty(lab: Lab) -> str:
     table: Table = defaultdict(dict)
     for dataset in public_sets(lab):
-        model, test = lab.fit(dataset, "guided", label="spread", **QUICK), dataset.test
-        found = model.evaluate(test)["distribution"]
+        test, most = dataset.test, SAMPLE if len(dataset.train) > LARGE else LARGE
+        model = lab.fit(dataset, "guided", label="spread", list_examples=0, max_train_pairs=most)
+        report = model.evaluate(test)
+        found = report["distribution"]
         pairs = test.user_ids.take(test.users), test.item_ids.take(test.items)
         # The level or quantile that splits the ratings most evenly.
         cuts = np.unique(np.quantile(test.values, np.linspace(0, 1, 21), method="lower"))
         cut = float(min(cuts, key=lambda cut: abs(np.mean(test.values >= cut) - 0.5)))
         chances = model.predict_table(*pairs, test.times, at_least=cut)["probability"].to_numpy()
-        strangers = model.without(users=test.user_ids[::10]).evaluate(test)["groups"]["new-user"]
+        some = test.take(test.users % 5 == 0).without_unused_ids()
+        strangers = model.without(users=some.user_ids).evaluate(some)["groups"]["new-user"]
         table[dataset.name] = {
+            "RMSE": report["rmse"],
             "log loss": found["log_loss"],
             "a normal's log loss": found["normal"]["log_loss"],
             "coverage": found["coverage"],
