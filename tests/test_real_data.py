@@ -21,5 +21,8 @@ def test_the_paper_preset_reaches_the_papers_error():
 )
 def test_the_default_and_the_pretrained_model(name, trained, untrained):
     train, test = split(name)
-    assert igmc.fit(train, test=test).report["test"]["rmse"] <= trained
+    model = igmc.fit(train, test=test)
+    assert model.report["test"]["rmse"] <= trained
+    found = model.evaluate(test)["distribution"]
+    assert found["coverage"] >= 0.78 and found["log_loss"] < 0.95 * found["normal"]["log_loss"]
     assert igmc.pretrained(train).evaluate(test)["rmse"] <= untrained
