@@ -13,6 +13,8 @@ from igmc.ratings.table import Ratings
 HIDDEN_SHARES = 0.05, 0.3
 MAX_GIVEN = 16
 RATINGS_PER_QUIZ = 6  # with fewer, the quizzes would repeat each other
+# A quiz costs more in a larger graph, so quizzes times ratings is bounded, down to a few.
+MAX_WORK, FEW_QUIZZES = 40 * 10**9, 1000
 ENOUGH_ITEMS = 30
 # What is hidden: the latest items, any, or all but a few. Only the first kind shows its times.
 KINDS = {"latest": 0.5, "any": 0.35, "few": 0.15}
@@ -37,7 +39,8 @@ def set_quizzes(ratings: Ratings, scale: Scale, count: int, seed: int) -> Quizze
     is_liked = ratings.values >= scale.liked_from
     lengths = np.bincount(ratings.users, minlength=len(ratings.user_ids))
     likers = np.flatnonzero(np.bincount(ratings.users[is_liked], minlength=len(lengths)))
-    count = min(count, len(ratings) // RATINGS_PER_QUIZ) if len(likers) else 0
+    affordable = max(FEW_QUIZZES, MAX_WORK // len(ratings))
+    count = min(count, affordable, len(ratings) // RATINGS_PER_QUIZ) if len(likers) else 0
     times = ratings.times if scale.time_spread else None
     shares = UNTIMED_KINDS if times is None else KINDS
     kinds = random.choice([*shares], count, p=[*shares.values()])

@@ -1,7 +1,7 @@
 """Folders of every format version must open for good. Never remake a fixture: add a version.
 
 Each was made from generated ratings by `igmc extract` and `igmc train`, and predictions.csv by
-`igmc predict` on the model's own ratings.
+`igmc predict` on the model's own ratings. events-v2 has `igmc recommend --all-users` instead.
 """
 
 from pathlib import Path
@@ -11,9 +11,11 @@ import pytest
 from running import run_json
 
 import igmc
+from igmc.model.stored import pretrained_ranker
 from igmc.folders.reader import FORMAT_VERSIONS
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
+EVENTS = Path(__file__).parent / "events-v2"
 FROZEN = Path(__file__).parent / "frozen"
 FROZEN_PREDICTIONS = pd.read_csv(FROZEN / "predictions.csv", index_col=["user", "item"])
 
@@ -42,6 +44,15 @@ def test_stored_shards_open_whole_and_train(fixture):
         found = zip(batch.user, batch.item, batch.y.tolist(), strict=True)
         assert sorted(found) == sorted(zip(rows["user"], rows["item"], rows["rating"], strict=True))
     assert igmc.train(fixture / "shards", epochs=1).report["test"]["pairs"] == 12
+
+
+def test_a_stored_ranker_lists_what_it_did():
+    expected = pd.read_csv(EVENTS / "lists.csv")
+    stored = igmc.load(EVENTS / "model")
+    for user, rows in expected.groupby("user"):
+        found = stored.recommend(user, candidates=rows["item"]).to_pandas().set_index("item")
+        assert found["score"][rows["item"]].tolist() == pytest.approx(rows["score"].tolist(), abs=0.01)
+    assert igmc.train(EVENTS / "shards").ranker is not pretrained_ranker()
 
 
 @pytest.mark.parametrize("column", FROZEN_PREDICTIONS.columns)
