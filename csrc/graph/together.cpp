@@ -90,8 +90,7 @@ void Together::walk(const Graph& graph, uint32_t item, Add add) const {
   }
 }
 
-void Together::add_to(std::vector<uint32_t>& cells, uint32_t item, const PairSums& terms,
-                      int sign) const {
+void Together::add_to(uint32_t* cells, uint32_t item, const PairSums& terms, int sign) const {
   uint32_t* cell = &cells[slot(item) * width_];
   cell[0] += sign * terms.raters;
   cell[1] += sign * terms.liking;
@@ -101,10 +100,10 @@ void Together::add_to(std::vector<uint32_t>& cells, uint32_t item, const PairSum
 const uint32_t* Together::kept_row(const Graph& graph, uint32_t item) {
   KeptRow& row = rows_[slot(item)];
   std::call_once(row.made, [&] {
-    row.cells.resize(rows_.size() * width_);
+    row.cells = table_.get() + slot(item) * rows_.size() * width_;
     walk(graph, item, [&](uint32_t other, PairSums terms) { add_to(row.cells, other, terms, 1); });
   });
-  return row.cells.data();
+  return row.cells;
 }
 
 void Together::start(const Graph& graph) {
@@ -121,6 +120,9 @@ void Together::start(const Graph& graph) {
   slots_.assign(order.size(), 0);
   for (uint32_t rank = 0; rank < kept; ++rank) slots_[order[rank]] = rank + 1;
   rows_ = std::vector<KeptRow>(kept + 1);
+  table_.reset(
+      static_cast<uint32_t*>(std::calloc(rows_.size() * rows_.size() * width_, sizeof(uint32_t))));
+  if (!table_) throw std::bad_alloc();
 }
 
 // Adds those of the user's terms that involve an entry which is not the same `otherwise`.
@@ -138,8 +140,8 @@ void Together::add_changed(const Counted& user, const Counted& otherwise, int si
       changed.push_back(at);
   }
   for (uint32_t first : all) {
-    auto& cells = rows_[slot(user.items[first])].cells;
-    if (cells.empty()) continue;
+    uint32_t* cells = rows_[slot(user.items[first])].cells;
+    if (!cells) continue;
     for (uint32_t at : std::binary_search(changed.begin(), changed.end(), first) ? all : changed) {
       add_to(cells, user.items[at], user.terms(first, at), sign);
     }

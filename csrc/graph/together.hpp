@@ -5,6 +5,7 @@
 // from it: it follows whichever asks, at the cost of the rows that differ.
 #pragma once
 
+#include <cstdlib>
 #include <functional>
 #include <optional>
 #include <shared_mutex>
@@ -91,7 +92,7 @@ class Together {
   struct Counted;
   struct KeptRow {
     std::once_flag made;
-    std::vector<uint32_t> cells;  // [slots + 1, width_]; slot 0 takes the items that are not kept
+    uint32_t* cells = nullptr;  // [slots + 1, width_]; slot 0 takes the items that are not kept
   };
 
   Counted counted(const Graph& graph, uint32_t user) const;
@@ -99,7 +100,7 @@ class Together {
   void walk(const Graph& graph, uint32_t item, Add add) const;
   uint32_t slot(uint32_t item) const { return item < slots_.size() ? slots_[item] : 0; }
   const uint32_t* kept_row(const Graph& graph, uint32_t item);
-  void add_to(std::vector<uint32_t>& cells, uint32_t item, const PairSums& terms, int sign) const;
+  void add_to(uint32_t* cells, uint32_t item, const PairSums& terms, int sign) const;
   void start(const Graph& graph);
   void follow(const Graph& graph);
   void add_changed(const Counted& user, const Counted& otherwise, int sign);
@@ -113,7 +114,9 @@ class Together {
   std::vector<ItemSums> items_;
   ItemSums total_;
   std::vector<uint32_t> slots_;  // by item: from 1, or 0
-  std::vector<KeptRow> rows_;    // by slot
+  // One block, so that the system gives its pages only when they are used, and gets them back.
+  std::unique_ptr<uint32_t, void (*)(void*)> table_{nullptr, std::free};
+  std::vector<KeptRow> rows_;  // by slot
 };
 
 }  // namespace igmc

@@ -5,6 +5,8 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
+import pyarrow as pa
+
 from igmc.evidence.features import NO_FEATURES, companion_tables
 from igmc.folders.reader import encode_json
 from igmc.folders.writer import FolderWriter
@@ -13,7 +15,7 @@ from igmc.model.heads import MEAN
 from igmc.model.predictor import Predictor
 from igmc.model.stored import METRICS_FILE, encode_ensemble, pretrained_ranker
 from igmc.nn.network import torch_threads
-from igmc.ratings.split import TEST, TRAIN
+from igmc.ratings.split import SPLITS, TEST
 from igmc.ratings.stored import RATINGS_FILE, encode_ratings, encode_table
 from igmc.runtime import log, progress
 from igmc.settings import without_defaults
@@ -73,15 +75,18 @@ def train_model(
         model = replace(model, ranker=train_ranker(start, examples, settings.seed, threads))
         del examples
     ratings, parts = shards.ratings()
+    is_from_test_file = (parts == TEST) & bool(shards.manifest["inputs"]["test ratings"])
+    rest = {RATINGS_FILE: encode_ratings(ratings.take(~is_from_test_file))}
+    splits = {split: ratings.take(parts == part) for part, split in enumerate(SPLITS)}
+    del ratings  # large data has no room for both
+    pa.default_memory_pool().release_unused()
     if model.snapshots and model.recipe.has_distribution:
-        predictor, seen = Predictor(model, threads, str(team.device)), ratings.take(parts == TRAIN)
-        learned = train_distribution(predictor, in_readout, shards, seen, settings.seed)
+        predictor = Predictor(model, threads, str(team.device))
+        learned = train_distribution(predictor, in_readout, shards, splits["train"], settings.seed)
         model = replace(model, distribution=learned)
-    metrics |= score_held_out(model, ratings, parts, threads)
-    metrics["train"] = {"pairs": shards.rows("train"), "ratings": int((parts == TRAIN).sum())}
-    if shards.manifest["inputs"]["test ratings"]:
-        ratings = ratings.take(parts != TEST)
-    rest = {RATINGS_FILE: encode_ratings(ratings), METRICS_FILE: encode_json(metrics)}
+    trained_on = {"pairs": shards.rows("train"), "ratings": len(splits["train"])}
+    metrics |= score_held_out(model, splits, threads) | {"train": trained_on}
+    rest[METRICS_FILE] = encode_json(metrics)
     rest |= {
         name: encode_table(table)
         for name, table in companion_tables(extras.titles, features).items()

@@ -1,11 +1,11 @@
 """A model's errors on a held-out split of the shards."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from igmc.evaluation.metrics import as_measured, error_sums, log_note, score_baselines, summarise
 from igmc.evaluation.ranking import evaluate_lists
@@ -16,13 +16,12 @@ from igmc.model.ensemble import Ensemble
 from igmc.model.head_weights import Floats
 from igmc.model.predictor import Piece, Predictor
 from igmc.model.stored import pretrained_ranker
-from igmc.ratings.split import SPLITS, TEST, TRAIN, VALID
 from igmc.ratings.table import Ratings
 from igmc.shards.folder import ShardFolder
 from igmc.shards.stream import Batch, Epoch, stream_batches
 from igmc.training.team import Team
 
-MAX_RANKED_USERS = 3000
+MAX_RANKED_USERS = 2000
 SCORING_BATCH = 1024
 
 
@@ -55,18 +54,20 @@ def score_split(
     return clipped | {"rmse_unclipped": unclipped["rmse"]}
 
 
-def score_held_out(
-    model: Ensemble, ratings: Ratings, parts: NDArray[np.int8], threads: int
-) -> dict[str, Any]:
-    """The baselines of a model that predicts ratings, or else the quality of its lists."""
-    held = {SPLITS[part]: ratings.take(parts == part) for part in (VALID, TEST) if part in parts}
-    if not held:
+def score_held_out(model: Ensemble, splits: dict[str, Ratings], threads: int) -> dict[str, Any]:
+    """The baselines of a model that predicts ratings, or else the quality of its lists.
+
+    It takes the training ratings out of `splits`, so that their memory can go.
+    """
+    training = splits.pop("train")
+    if not (held := {split: rows for split, rows in splits.items() if len(rows)}):
         return {}
-    training = ratings.take(parts == TRAIN)
     if model.snapshots:
         sets = (as_measured(each, model.scale) for each in (training, [*held.values()][-1]))
         return {"baselines": score_baselines(*sets)} | log_note(model.scale)
-    evidence, ranker = Evidence.build(training, model.scale), model.ranker or pretrained_ranker()
+    evidence = replace(Evidence.build(training, model.scale), source=None)
+    del training
+    ranker = model.ranker or pretrained_ranker()
     metrics: dict[str, Any] = {}
     for split, rows in held.items():
         users = np.random.default_rng(0).permutation(np.unique(rows.users))

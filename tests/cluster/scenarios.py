@@ -159,7 +159,9 @@ def torchrun(ratings_file):
     assert_like_alone("rank0/together", json.loads(printed))  # which parses if one rank printed
     assert os.listdir("rank1") == ["shards"]
 
-    run("extract", ratings_file, "--out", "clicks", "--columns", "user,item", "--feedback", "events")
+    run(
+        "extract", ratings_file, "--out", "clicks", "--columns", "user,item", "--feedback", "events"
+    )
     run("train", "clicks", "--out", "ranker", "--threads", 1)
     process = two_ranks("igmc-train", "clicks", "--out", "ranker-of-two", "--threads", "1")
     notes = process.communicate()[1]

@@ -11,8 +11,8 @@ import pytest
 from running import run_json
 
 import igmc
-from igmc.model.stored import pretrained_ranker
 from igmc.folders.reader import FORMAT_VERSIONS
+from igmc.model.stored import pretrained_ranker
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 EVENTS = Path(__file__).parent / "events-v2"
@@ -51,7 +51,9 @@ def test_a_stored_ranker_lists_what_it_did():
     stored = igmc.load(EVENTS / "model")
     for user, rows in expected.groupby("user"):
         found = stored.recommend(user, candidates=rows["item"]).to_pandas().set_index("item")
-        assert found["score"][rows["item"]].tolist() == pytest.approx(rows["score"].tolist(), abs=0.01)
+        assert found["score"][rows["item"]].tolist() == pytest.approx(
+            rows["score"].tolist(), abs=0.01
+        )
     assert igmc.train(EVENTS / "shards").ranker is not pretrained_ranker()
 
 
