@@ -119,7 +119,7 @@ def test_features_for_a_weights_only_model(ratings_file, tmp_path, monkeypatch):
     run("export", "whole", "--out", "weights", "--weights-only")
     ratings = "--ratings", ratings_file
     assert "--item-features" in run("predict", "weights", "pairs.csv", *ratings, fails=True).stderr
-    years.assign(year=99 - years["year"]).to_csv("other.csv", index=False)
+    years.assign(year=37 * years["year"] % 100).to_csv("other.csv", index=False)
     whole, weights, other = (
         run("predict", model, "pairs.csv", *ratings, "--item-features", table).stdout
         for model, table in [
@@ -129,8 +129,11 @@ def test_features_for_a_weights_only_model(ratings_file, tmp_path, monkeypatch):
         ]
     )
     assert whole == weights != other
-    refusal = run("predict", "pretrained", "pairs.csv", *ratings, *features, fails=True)
-    assert "features" in refusal.stderr
+    informed, plain = (
+        run("predict", "pretrained", "pairs.csv", *ratings, *flags).stdout
+        for flags in (features, ())
+    )
+    assert informed != plain
 
 
 def test_tables_align_wide_text_and_cannot_steer_a_terminal():

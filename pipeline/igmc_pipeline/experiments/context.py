@@ -40,7 +40,7 @@ def context(lab: Lab) -> str:
         parts = split_ratings(small, SplitSettings(0.2, split=how))[1]
         return divided(f"{SMALL}-{how}", parts == TEST)
 
-    hundred = lab.dataset("ml-100k")
+    hundred = lab.dataset("ml-100k", with_times=True)
     for dataset, features in (hundred, hundred.folder / "u.item"), (split("random"), movies):
         noise = _noise(pc.unique(pa.concat_arrays([dataset.train.item_ids, dataset.test.item_ids])))
         alone = _misses(lab, _untimed(dataset), "alone")

@@ -4,7 +4,7 @@ import json
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -40,13 +40,19 @@ class Lab:
     def presets(self) -> list[str]:
         return [name for name in ("guided", "paper") if name in self.models]
 
-    def dataset(self, name: str) -> Dataset:
+    def dataset(self, name: str, *, with_times: bool = False) -> Dataset:
+        """Only figures from ratings alone compare with the paper's."""
         if name not in self._loaded:
             self._loaded[name] = load_dataset(name, self.data)
-        return self._loaded[name]
+        loaded = self._loaded[name]
+        if with_times:
+            return loaded
+        train, test = (replace(part, times=None) for part in (loaded.train, loaded.test))
+        return loaded._replace(train=train, test=test)
 
-    def datasets(self, names: Sequence[str]) -> list[Dataset]:
-        return [self.dataset(name) for name in names if name in self.chosen or not self.chosen]
+    def datasets(self, names: Sequence[str], *, with_times: bool = False) -> list[Dataset]:
+        chosen = (name for name in names if name in self.chosen or not self.chosen)
+        return [self.dataset(name, with_times=with_times) for name in chosen]
 
     def fit(
         self, dataset: Dataset, preset: str, seed: int = 0, label: str = "", **options: Any

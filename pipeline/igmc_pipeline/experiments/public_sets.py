@@ -52,7 +52,9 @@ def public_sets(lab: Lab) -> Iterator[Dataset]:
 
 
 def _whole_sets(lab: Lab) -> Iterator[Dataset]:
-    yield from lab.datasets([name for name in DATASETS if (lab.data / name).is_dir()])
+    yield from lab.datasets(
+        [name for name in DATASETS if (lab.data / name).is_dir()], with_times=True
+    )
     for name, (file, reading) in FILES.items():
         if not lab.chosen and (path := lab.data / name / file).exists():
             yield Dataset(name, path.parent, *held_out(read_ratings(path, ReadSettings(**reading))))
