@@ -40,6 +40,7 @@ struct Extraction::Workspace {
 namespace {
 
 constexpr size_t kPairsPerTask = 16;
+constexpr size_t kFewestOfAUser = 4;  // so that even one list is shared among the threads
 
 // A workspace that an exception passed through may hold stale marks, and is not put back.
 Shelf<Extraction::Workspace> spare_workspaces;
@@ -64,7 +65,7 @@ struct Tasks {
                        [&](size_t a, size_t b) { return users[a] < users[b]; });
     }
     const size_t longest =
-        by_user ? std::max(kPairsPerTask, (users.size + threads - 1) / threads) : kPairsPerTask;
+        by_user ? std::max(kFewestOfAUser, (users.size + threads - 1) / threads) : kPairsPerTask;
     for (size_t at = 0; at < users.size; ++at) {
       if (at == 0 || at - starts.back() == longest ||
           (by_user && users[pairs[at]] != users[pairs[at - 1]])) {

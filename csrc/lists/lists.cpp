@@ -84,7 +84,8 @@ std::vector<Candidates> find_candidates(const Graph& graph, Together& together,
     parallel_for(queries.size(), threads, [&](size_t at, size_t) {
       check(graph, queries[at]);
       auto space = spare_workspaces.take();
-      space->examiner.open(graph, together, reading, queries[at]);
+      space->examiner.open(graph, together, reading, queries[at],
+                           queries.size() == 1 ? threads : 1);
       space->fill(graph, offer, found[at]);
       spare_workspaces.put_back(std::move(space));
     });

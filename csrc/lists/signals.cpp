@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "guide/statistics.hpp"
+#include "parallel.hpp"
 
 namespace igmc {
 namespace {
@@ -55,7 +56,7 @@ void most_promising(const Graph& graph, const std::vector<float>& promise, size_
 }
 
 void Examiner::open(const Graph& graph, Together& together, const Reading& reading,
-                    const Query& query) {
+                    const Query& query, size_t threads) {
   graph_ = &graph, reading_ = &reading, owner_ = query.owner;
   reader_.open(together, graph, owner_);
   profile_.read(query, reading, graph, together, reader_.items());
@@ -69,7 +70,8 @@ void Examiner::open(const Graph& graph, Together& together, const Reading& readi
   basis_ = shortlist_.size() + std::min(kBasisHistory, profile_.entries.size());
   for (const Entry& entry : profile_.entries) columns_.push_back(entry.item);
   gather({columns_.data(), columns_.size()}, basis_, shortlist_.data(), shortlist_.size());
-  fit_regressions();
+  solutions_.resize(kPlanes * kRidges * (basis_ + 1) * kSides);
+  parallel_for(kPlanes, threads, [&](size_t plane, size_t) { fit_regressions(plane); });
 }
 
 void Examiner::examine(Span<const uint32_t> items, std::vector<Signals>& out) {
@@ -199,57 +201,54 @@ void Examiner::find_trend(Signals& out) const {
 // The basis is the shortlist and the most telling entries. All other items join it as one, their
 // sum: without that, a user's activity would pass for a taste for whatever is popular.
 // In the ridge's rows that sum comes first and the basis follows backwards, the shortlist last.
-void Examiner::fit_regressions() {
+void Examiner::fit_regressions(int plane) {
   const size_t width = columns_.size(), listed = shortlist_.size(), size = basis_ + 1;
-  solutions_.resize(kPlanes * kRidges * size * kSides);
-  float* solution = solutions_.data();
+  float* solution = &solutions_[plane * kRidges * size * kSides];
   std::vector<double> with_rest(basis_);
-  for (int plane : {kRated, kLiked}) {
-    const float unit = kUnits[plane];
-    int64_t rest_with_rest = with_all(reader_.total(), plane), diagonal = 0;
+  Ridge& solver = solvers_[plane];
+  const float unit = kUnits[plane];
+  int64_t rest_with_rest = with_all(reader_.total(), plane), diagonal = 0;
+  for (size_t at = 0; at < basis_; ++at) {
+    int64_t with_basis = 0;
+    for (size_t to = 0; to < basis_; ++to) with_basis += in_plane(sums_[at * width + to], plane);
+    const int64_t all = with_all(reader_.items()[columns_[at]], plane);
+    with_rest[at] = (all - with_basis) * (unit * kRestScale);
+    rest_with_rest += with_basis - 2 * all;
+    diagonal += in_plane(sums_[at * width + at], plane);
+  }
+  for (size_t strength = 0; strength < kRidges; ++strength) {
+    const float ridge = kRidgeShares[strength] * unit * diagonal / size + 1;
+    solver.reset(size, kSides);
+    float* rest = solver.row(0);
+    rest[0] = rest_with_rest * (unit * kRestScale * kRestScale) + ridge;
     for (size_t at = 0; at < basis_; ++at) {
-      int64_t with_basis = 0;
-      for (size_t to = 0; to < basis_; ++to) with_basis += in_plane(sums_[at * width + to], plane);
-      const int64_t all = with_all(reader_.items()[columns_[at]], plane);
-      with_rest[at] = (all - with_basis) * (unit * kRestScale);
-      rest_with_rest += with_basis - 2 * all;
-      diagonal += in_plane(sums_[at * width + at], plane);
+      float* row = solver.row(basis_ - at);
+      rest[basis_ - at] = with_rest[at];
+      for (size_t to = 0; to <= at; ++to) {
+        row[basis_ - to] = in_plane(sums_[at * width + to], plane) * unit;
+      }
+      row[basis_ - at] += ridge;
     }
-    for (size_t strength = 0; strength < kRidges; ++strength) {
-      const float ridge = kRidgeShares[strength] * unit * diagonal / size + 1;
-      ridge_.reset(size, kSides);
-      float* rest = ridge_.row(0);
-      rest[0] = rest_with_rest * (unit * kRestScale * kRestScale) + ridge;
-      for (size_t at = 0; at < basis_; ++at) {
-        float* row = ridge_.row(basis_ - at);
-        rest[basis_ - at] = with_rest[at];
-        for (size_t to = 0; to <= at; ++to) {
-          row[basis_ - to] = in_plane(sums_[at * width + to], plane) * unit;
-        }
-        row[basis_ - at] += ridge;
+    for (size_t entry = 0; entry < weights_.size(); ++entry) {
+      const bool is_in = listed + entry < basis_;
+      // The history stands for the whole of which it was cut.
+      const float share =
+          is_in ? 1
+                : kRestScale * (profile_.count - kBasisHistory) / (weights_.size() - kBasisHistory);
+      float* sides = solver.row(is_in ? basis_ - listed - entry : 0) + size;
+      for (size_t side = 0; side < kSides; ++side) {
+        sides[side] += share * weights_[entry].side[plane][side];
       }
-      for (size_t entry = 0; entry < weights_.size(); ++entry) {
-        const bool is_in = listed + entry < basis_;
-        // The history stands for the whole of which it was cut.
-        const float share = is_in ? 1
-                                  : kRestScale * (profile_.count - kBasisHistory) /
-                                        (weights_.size() - kBasisHistory);
-        float* sides = ridge_.row(is_in ? basis_ - listed - entry : 0) + size;
-        for (size_t side = 0; side < kSides; ++side) {
-          sides[side] += share * weights_[entry].side[plane][side];
-        }
-      }
-      ridge_.solve(size - listed);
-      for (size_t at = 0; at <= basis_; ++at) {
-        for (size_t side = 0; side < kSides; ++side)
-          *solution++ = ridge_.solution(basis_ - at, side);
-      }
-      for (size_t at = 0; at < listed; ++at) {
-        const float factor = -1 / ridge_.diagonal(basis_ - at);
-        for (size_t side = 0; side < kSides; ++side) {
-          shortlist_[at].regressed[plane][strength][side] =
-              factor * ridge_.solution(basis_ - at, side);
-        }
+    }
+    solver.solve(size - listed);
+    for (size_t at = 0; at <= basis_; ++at) {
+      for (size_t side = 0; side < kSides; ++side) *solution++ = solver.solution(basis_ - at, side);
+    }
+    for (size_t at = 0; at < listed; ++at) {
+      const float factor = -1 / solver.diagonal(basis_ - at);
+      for (size_t side = 0; side < kSides; ++side) {
+        shortlist_[at].regressed[plane][strength][side] =
+            factor * solver.solution(basis_ - at, side);
       }
     }
   }

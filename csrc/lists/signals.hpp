@@ -34,7 +34,8 @@ struct Signals {
 // Everything is worked out on the graph without the query's owner.
 class Examiner {
  public:
-  void open(const Graph& graph, Together& together, const Reading& reading, const Query& query);
+  void open(const Graph& graph, Together& together, const Reading& reading, const Query& query,
+            size_t threads);
 
   // By item. Negative for the history's own items.
   const std::vector<float>& promise() const { return promise_; }
@@ -51,7 +52,7 @@ class Examiner {
  private:
   void weigh_entries();
   void gather(Span<const uint32_t> items, size_t rows, Signals* out, size_t count);
-  void fit_regressions();
+  void fit_regressions(int plane);
   void apply_regressions(Signals* out, size_t count) const;
   void compare_with_history(const PairSums* sums, Signals& signals) const;
   void find_trend(Signals& signals) const;
@@ -71,7 +72,7 @@ class Examiner {
   std::vector<EntryWeights> weights_;
   std::vector<uint32_t> columns_;  // the items of the sums in hand
   const PairSums* sums_;
-  Ridge ridge_;
+  Ridge solvers_[kPlanes];
   std::vector<float> solutions_;  // [planes, ridges, basis + 1, sides]
   size_t basis_;
 };

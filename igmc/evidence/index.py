@@ -55,7 +55,7 @@ class IdIndex:
     def find(self, ids: pa.StringArray) -> NDArray[np.int32]:
         """Each id's node, or -1."""
         found = np.full(len(ids), -1, np.int32)
-        if len(self.keys):
+        if len(self.keys) and len(ids):
             keys = id_keys(ids)
             places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
             nodes = self.nodes[places]

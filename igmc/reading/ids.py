@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from igmc.errors import IgmcError
-from igmc.ratings.arrays import Column, distinct, plain, to_numpy, trimmed_text
+from igmc.ratings.arrays import Column, distinct, from_texts, plain, to_numpy, trimmed_text
 from igmc.ratings.ids import Ids
 from igmc.reading.cells import column_of, is_collection, texts_of
 from igmc.reading.formulas import restore_formulas
@@ -52,6 +52,8 @@ def as_id(value: Any) -> pa.StringArray:
     """One id, as an array of one."""
     if is_collection(value):
         raise IgmcError(f"expected one id, not the {type(value).__name__} {reprlib.repr(value)}")
+    if type(value) in (str, int) and (text := str(value)).isascii() and text.isalnum():
+        return from_texts([text])  # it has no other spelling, and a list is asked for in a hurry
     return as_ids([value])
 
 
