@@ -93,12 +93,3 @@ def _given(group: type[Settings], arguments: Mapping[str, Any]) -> dict[str, Any
 def without_defaults(values: Mapping[str, Any], *groups: type[Settings]) -> dict[str, Any]:
     defaults = {field.name: field.default for group in groups for field in fields(group)}
     return {name: value for name, value in values.items() if value != defaults.get(name, BY_PRESET)}
-
-
-def sort_options(options: dict[str, Any], *groups: type[Settings]) -> list[dict[str, Any]]:
-    """The keyword options that belong to each group. One option may serve several groups."""
-    names = [{declared.name for declared in fields(group)} for group in groups]
-    known = set().union(*names)
-    if unknown := sorted(options.keys() - known):
-        raise IgmcError(f"unknown option {unknown[0]!r}; choose from {', '.join(sorted(known))}")
-    return [{name: options[name] for name in group & options.keys()} for group in names]

@@ -11,6 +11,7 @@ from igmc.evidence.evidence import Evidence, Nodes
 from igmc.lists.candidates import Histories
 from igmc.lists.ranking import Controls, Lister
 from igmc.model.ranker import Ranker
+from igmc.ratings.arrays import places_in_runs
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.table import Ratings
 from igmc.runtime import progress
@@ -56,7 +57,7 @@ def listed_items(lister: Lister, histories: Histories, n: int) -> Nodes:
     lists = np.full((len(histories.owners), n), -1, np.int32)
     with progress("Ranking", len(lists), "users") as bar:
         for whose, items, *_ in lister.rank(histories, n, Controls()):
-            lists[whose, np.arange(len(whose)) - np.searchsorted(whose, whose)] = items
+            lists[whose, places_in_runs(whose)] = items
             bar.update(len(np.unique(whose)))
     return lists
 

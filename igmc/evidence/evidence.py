@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from igmc import _core
 from igmc.evidence.index import IdIndex
-from igmc.lists.candidates import Finder, Histories
+from igmc.lists.candidates import Finder, Histories, Nodes
 from igmc.lists.ranking import Lister
 from igmc.model.ranker import Ranker
 from igmc.ratings.scale import Scale
@@ -24,7 +24,6 @@ from igmc.subgraphs.graph import (
     id_keys,
 )
 
-type Nodes = NDArray[np.int32]
 type Numbers = NDArray[np.float64]
 
 BASES = ("subgraph", "new-user", "new-item", "new-both")

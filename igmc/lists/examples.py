@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from igmc import _core
 from igmc.lists.candidates import INPUTS, SHORTLIST, Finder, Nodes
 from igmc.lists.quizzes import Quizzes
+from igmc.ratings.arrays import places_in_runs
 
 # Items of the catalogue at large, since users may ask for any to be ranked.
 OUTSIDERS = 8
@@ -38,7 +39,7 @@ def make_examples(
         is_liked = np.isin(
             found.histories * catalogue + found.items, whose * catalogue + wanted.items
         )
-        slots = np.arange(len(is_liked)) - np.searchsorted(found.histories, found.histories)
+        slots = places_in_runs(found.histories)
         inputs[start + found.histories, slots] = np.rint(found.inputs * INPUT_UNIT)
         labels[start + found.histories, slots] = is_liked
     useful = (labels == LIKED).any(axis=1)

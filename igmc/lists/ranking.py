@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from igmc import _core
 from igmc.errors import IgmcError
 from igmc.lists.candidates import SHORTLIST, Candidates, Finder, Histories, Nodes
+from igmc.ratings.arrays import places_in_runs
 
 CANDIDATES_AT_ONCE = 64 * SHORTLIST
 TAIL_LIFT = 0.7  # for little-known items, which costs few hits and widens the lists much
@@ -89,7 +90,7 @@ def best_by_tier(
     Rows compete only within each run of `tier`, so looking further cannot change the start. A later
     run's scores are held down to the last of the run before it.
     """
-    places = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    places = places_in_runs(owners)
     rows = np.lexsort((-scores, places // tier, owners))[places < n]
     if n <= tier or not len(rows):
         return rows, scores[rows]

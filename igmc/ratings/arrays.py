@@ -84,3 +84,8 @@ def is_text(column: Column) -> bool:
 def trimmed_text(column: Column) -> Column:
     """Each value as text without surrounding space, and null as the empty text."""
     return pc.utf8_trim_whitespace(pc.coalesce(column.cast(pa.string()), from_texts([""])[0]))
+
+
+def places_in_runs(owners: NDArray[Any]) -> NDArray[np.intp]:
+    """Each row's place among those of its owner. `owners` is sorted."""
+    return np.arange(len(owners)) - np.searchsorted(owners, owners)

@@ -9,6 +9,7 @@ import numpy as np
 
 from igmc.errors import IgmcError
 from igmc.evaluation.list_quality import Wanted
+from igmc.ratings.arrays import places_in_runs
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import TEST, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
@@ -103,4 +104,4 @@ def _hold_out_users(ratings: Ratings, given: int, seed: int) -> tuple[Ratings, R
 def turns_of(owners: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Each row's place among its owner's rows, in the order of `keys`."""
     order = np.lexsort((keys, owners))
-    return (np.arange(len(order)) - np.searchsorted(owners[order], owners[order]))[order.argsort()]
+    return places_in_runs(owners[order])[order.argsort()]
