@@ -21,6 +21,8 @@ _HOMES = {
     "train": "fitting",
     "load": "loading",
     "pretrained": "loading",
+    "complete": "completion.complete",
+    "cross_validate": "cross_validation",
     "Model": "serving.model",
     "ShardDataset": "shards.dataset",
 }

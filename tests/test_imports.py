@@ -30,6 +30,9 @@ LAYERS = (
     "loading",
     "training",
     "fitting",
+    "cross_validation",
+    "completion",
+    "sklearn",
 )
 EXCEPTIONS = {("model.predictor", "nn.inference")}  # for what the kernel cannot run
 APART = [("serving", "nn"), ("serving", "shards"), ("training", "serving")]

@@ -8,6 +8,9 @@ import click
 FAMILIES = {
     "stages": ("extract", "train", "fit"),
     "serving": ("predict", "explain", "draw", "evaluate", "export"),
+    "judging": ("cross-validate",),
+    "matrices": ("complete",),
+    "server": ("serve",),
     "lists": ("recommend", "similar", "audience"),
     "tools": ("inspect", "demo", "pretrain"),
     "bench": ("bench",),
