@@ -72,6 +72,8 @@ def extract(
     item_features: Source | None = None,
     columns: str | Sequence[str | int] | None = ReadSettings.columns,
     layout: str | None = ReadSettings.layout,
+    no_labels: bool = ReadSettings.no_labels,
+    skip_columns: str | Sequence[str | int] | None = ReadSettings.skip_columns,
     feedback: str = ReadSettings.feedback,
     unrated: float | str | None = ReadSettings.unrated,
     duplicates: str = ReadSettings.duplicates,

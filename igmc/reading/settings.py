@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from igmc.errors import IgmcError
-from igmc.settings import Settings, setting
+from igmc.settings import Settings, flag, setting
 
 LAYOUTS = ("long", "users-by-items", "items-by-users")
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
@@ -28,6 +28,14 @@ class ReadSettings(Settings):
     )
     layout: str | None = setting(
         None, "One rating per row (long), or a wide sheet of rows by columns.", choices=LAYOUTS
+    )
+    no_labels: bool = setting(
+        False, "A wide sheet whose first row and column are values too. Ids count from 0."
+    )
+    skip_columns: str | None = setting(
+        None,
+        "Columns of a wide sheet to leave out, by name or position from 1.",
+        metavar="COLUMN[,...]",
     )
     unrated: float | str | None = setting(
         None, 'A value that means "not rated", or none if all are ratings.', metavar="VALUE|none"
@@ -53,10 +61,11 @@ class ReadSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         # One spelling for each meaning, so that equal settings compare equal in a manifest.
-        if isinstance(self.columns, list | tuple):
-            object.__setattr__(self, "columns", ",".join(map(str, self.columns)))
-        if not isinstance(self.columns, str | None):
-            raise IgmcError(f"--columns must list names or positions, not {self.columns!r}")
+        for name in ("columns", "skip_columns"):
+            if isinstance(listed := getattr(self, name), list | tuple):
+                object.__setattr__(self, name, ",".join(map(str, listed)))
+            elif not isinstance(listed, str | None):
+                raise IgmcError(f"{flag(name)} must list names or positions, not {listed!r}")
         if self.unrated is not None:
             object.__setattr__(self, "unrated", _number_or_word(str(self.unrated).strip()))
         if self.encoding is not None:

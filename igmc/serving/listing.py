@@ -45,6 +45,8 @@ class Listing(Holdings):
         ignore_times: bool = False,
         columns: str | Sequence[str | int] | None = ReadSettings.columns,
         layout: str | None = ReadSettings.layout,
+        no_labels: bool = ReadSettings.no_labels,
+        skip_columns: str | Sequence[str | int] | None = ReadSettings.skip_columns,
         feedback: str = ReadSettings.feedback,
         unrated: float | str | None = ReadSettings.unrated,
         duplicates: str = ReadSettings.duplicates,
