@@ -1,14 +1,12 @@
-"""predict, explain, draw, evaluate and export."""
+"""predict, explain, draw and evaluate."""
 
 from typing import Any
 
 import click
 
 from igmc.reading.companions import read_timed_pairs
-from igmc.reading.lists import read_ids
 from igmc.reading.settings import ReadSettings
 from igmc.reading.write import write_table
-from igmc.runtime import OutputSettings
 from igmc_pipeline.commands.opening import (
     check_output,
     emit,
@@ -17,7 +15,8 @@ from igmc_pipeline.commands.opening import (
     open_model,
     out_flag,
 )
-from igmc_pipeline.options import Command, json_flag, settings_flags
+from igmc_pipeline.commands.server import export as export
+from igmc_pipeline.options import Command, json_flag
 from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
 
 share = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -101,24 +100,3 @@ def evaluate(test: str, as_json: bool, **options: Any) -> None:
     asked = {name: options.pop(name) for name in ("ranking", "n", "interval")}
     model, reading = open_model(**options)
     show(model.evaluate(test, **asked, **reading), as_json, evaluation_summary)
-
-
-@click.command(cls=Command)
-@click.argument("model")
-@click.option("--out", required=True, metavar="MODEL", help="The folder to write.")
-@click.option("--weights-only", is_flag=True, help="Leave the ratings out, for sharing.")
-@click.option("--without-users", metavar="FILE", help="Users to leave out, one id in each row.")
-@click.option("--without-items", metavar="FILE", help="Items to leave out, one id in each row.")
-@model_flags
-@settings_flags(OutputSettings)
-def export(out: str, weights_only: bool, overwrite: bool = False, **options: Any) -> None:
-    """Save a copy of a model: with added or other ratings, with fewer, or without any."""
-    lists = {side: options.pop(f"without_{side}s") for side in ("user", "item")}
-    model, reading = open_model(**options)
-    if leaving := {
-        f"{side}s": read_ids(source, side, ReadSettings(**reading))
-        for side, source in lists.items()
-        if source is not None
-    }:
-        model = model.without(**leaving)
-    model.save(out, ratings=not weights_only, overwrite=overwrite)
