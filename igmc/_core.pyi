@@ -25,7 +25,12 @@ def build_rows(keys: Arrays, edges: Arrays) -> tuple[Arrays, Arrays]: ...
 
 class Graph:
     def __init__(
-        self, keys: Arrays, sides: tuple[Arrays, Arrays], dense: Arrays, newcomers: Arrays
+        self,
+        keys: Arrays,
+        sides: tuple[Arrays, Arrays],
+        dense: Arrays,
+        shared_items: int | None,
+        newcomers: Arrays,
     ) -> None: ...
     def edited(self, new_keys: Arrays, edits: Arrays) -> Graph: ...
     def neighbours(self, side: int, nodes: Array, limit: int) -> tuple[Array, Array]: ...

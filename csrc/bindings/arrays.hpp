@@ -5,7 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "graph/graph.hpp"
+#include "guide/commons.hpp"
 #include "packed/unpack.hpp"
 
 namespace py = pybind11;
@@ -49,6 +49,7 @@ inline Shape to_shape(const ShapeTuple& shape) {
 struct HeldGraph {
   Graph graph;
   py::object arrays;
+  std::shared_ptr<Commons> commons;  // shared with all that are edited from it
 };
 
 void bind_graph(py::module_& module);

@@ -15,7 +15,7 @@ py::tuple extract(const HeldGraph& held, const ExtractOptions& options, const Ar
   std::optional<Extraction> extraction;
   {
     py::gil_scoped_release release;
-    extraction.emplace(held.graph, options,
+    extraction.emplace(held.graph, *held.commons, options,
                        BySide<Span<const uint32_t>>{view_ids(users), view_ids(items)}, threads,
                        view(times));
   }
@@ -93,7 +93,8 @@ void bind_extraction(py::module_& module) {
   module.def(
       "subgraph_nodes",
       [](const HeldGraph& held, const ExtractOptions& options, uint32_t user, uint32_t item) {
-        return subgraph_nodes(held.graph, options, {user, item});
+        py::gil_scoped_release release;
+        return subgraph_nodes(held.graph, *held.commons, options, {user, item});
       },
       "graph"_a, "options"_a, "user"_a, "item"_a);
   module.def("unpack", unpack, "bytes"_a, "offsets"_a, "shape"_a, "dropout"_a, "seeds"_a);

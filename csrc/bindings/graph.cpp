@@ -60,11 +60,11 @@ SideArrays build_rows(const KeyArrays& keys, const EdgeArrays& edges) {
 }
 
 HeldGraph make_graph(const KeyArrays& keys, const SideArrays& sides, const DenseArrays& dense,
-                     const NodeArrays& newcomers) {
+                     std::optional<uint16_t> shared_items, const NodeArrays& newcomers) {
   const auto& [users, columns, cells] = dense;
   return {Graph(view(keys), view(sides), {view_ids(users), view_ids(columns), view(cells)},
                 {view_ids(newcomers.first), view_ids(newcomers.second)}),
-          py::make_tuple(sides, dense)};
+          py::make_tuple(sides, dense), std::make_shared<Commons>(shared_items)};
 }
 
 Span<const uint32_t> checked(const Graph& graph, int side, const Array<int32_t>& nodes) {
@@ -145,11 +145,12 @@ void bind_graph(py::module_& module) {
   module.def("hash_ids", hash_ids, "text"_a, "offsets"_a);
   module.def("build_rows", build_rows, "keys"_a, "edges"_a);
   py::class_<HeldGraph>(module, "Graph")
-      .def(py::init(&make_graph), "keys"_a, "sides"_a, "dense"_a, "newcomers"_a)
+      .def(py::init(&make_graph), "keys"_a, "sides"_a, "dense"_a, "shared_items"_a, "newcomers"_a)
       .def(
           "edited",
           [](const HeldGraph& held, const KeyArrays& new_keys, const EdgeArrays& edits) {
-            return HeldGraph{held.graph.edited(view(new_keys), view(edits)), held.arrays};
+            return HeldGraph{held.graph.edited(view(new_keys), view(edits)), held.arrays,
+                             held.commons};
           },
           "new_keys"_a, "edits"_a)
       .def("neighbours", neighbours, "side"_a, "nodes"_a, "limit"_a)

@@ -54,6 +54,11 @@ void check(const Graph& graph, const Bounds& bounds, BySide<Span<const uint32_t>
   }
 }
 
+void with_sums(const Graph& graph, Commons& commons, const ExtractOptions& options,
+               const std::function<void()>& work) {
+  options.selection == Selection::kGuide ? commons.use(graph, work) : work();
+}
+
 // Runs of pairs that one thread takes together. With a guide, a run is one user's.
 struct Tasks {
   std::vector<size_t> pairs, starts;
@@ -83,7 +88,7 @@ struct Tasks {
 
 }  // namespace
 
-Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
+Extraction::Extraction(const Graph& graph, Commons& commons, const ExtractOptions& options,
                        BySide<Span<const uint32_t>> pairs, size_t threads, Span<const double> times)
     : results_(pairs[kUser].size) {
   check(graph, options.bounds, pairs);
@@ -93,10 +98,10 @@ Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
     workspaces_.emplace_back(spare_workspaces.take())->packed_bytes = 0;
   }
   const Tasks tasks(pairs[kUser], options.selection == Selection::kGuide, threads);
-  parallel_for(tasks.size(), threads, [&](size_t number, size_t worker) {
+  const auto cut_task = [&](size_t number, size_t worker) {
     Workspace& space = *workspaces_[worker];
     const auto task = tasks[number];
-    space.guide.expect(task.size);
+    space.guide.expect(commons, task.size);
     for (size_t pair : task) {
       const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]},
                                       times.size ? times[pair] : NAN);
@@ -105,7 +110,8 @@ Extraction::Extraction(const Graph& graph, const ExtractOptions& options,
       space.inducer.pack(header, space.chosen, room(space.packed, space.packed_bytes) + offset);
       results_[pair] = {header, worker, offset};
     }
-  });
+  };
+  with_sums(graph, commons, options, [&] { parallel_for(tasks.size(), threads, cut_task); });
 }
 
 Extraction::~Extraction() {
@@ -123,12 +129,12 @@ void Extraction::copy_to(uint8_t* bytes, const int64_t* offsets) const {
   });
 }
 
-BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOptions& options,
-                                             BySide<uint32_t> pair) {
+BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, Commons& commons,
+                                             const ExtractOptions& options, BySide<uint32_t> pair) {
   check(graph, options.bounds, {{{&pair[kUser], 1}, {&pair[kItem], 1}}});
   auto space = spare_workspaces.take();
-  space->guide.expect(1);
-  space->cut(graph, options, pair, NAN);
+  space->guide.expect(commons, 1);
+  with_sums(graph, commons, options, [&] { space->cut(graph, options, pair, NAN); });
   auto nodes = space->chosen.nodes;
   spare_workspaces.put_back(std::move(space));
   return nodes;

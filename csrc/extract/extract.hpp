@@ -2,6 +2,7 @@
 #pragma once
 
 #include "extract/neighbourhood.hpp"
+#include "guide/commons.hpp"
 #include "guide/traits.hpp"
 #include "packed/packed.hpp"
 
@@ -22,8 +23,8 @@ struct ExtractOptions {
 class Extraction {
  public:
   // `times` holds each pair's, with NaN for none, or is empty.
-  Extraction(const Graph& graph, const ExtractOptions& options, BySide<Span<const uint32_t>> pairs,
-             size_t threads, Span<const double> times = {});
+  Extraction(const Graph& graph, Commons& commons, const ExtractOptions& options,
+             BySide<Span<const uint32_t>> pairs, size_t threads, Span<const double> times = {});
   ~Extraction();
 
   const Header& header(size_t pair) const { return results_[pair].header; }
@@ -44,7 +45,7 @@ class Extraction {
 };
 
 // The nodes of one pair's subgraph, in their packed order.
-BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, const ExtractOptions& options,
-                                             BySide<uint32_t> pair);
+BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, Commons& commons,
+                                             const ExtractOptions& options, BySide<uint32_t> pair);
 
 }  // namespace igmc

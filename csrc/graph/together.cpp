@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 namespace igmc {
@@ -100,7 +99,7 @@ void Together::add_to(uint32_t* cells, uint32_t item, const PairSums& terms, int
 const uint32_t* Together::kept_row(const Graph& graph, uint32_t item) {
   KeptRow& row = rows_[slot(item)];
   std::call_once(row.made, [&] {
-    row.cells = table_.get() + slot(item) * rows_.size() * width_;
+    row.cells = table_.cells<uint32_t>() + slot(item) * rows_.size() * width_;
     walk(graph, item, [&](uint32_t other, PairSums terms) { add_to(row.cells, other, terms, 1); });
   });
   return row.cells;
@@ -112,17 +111,11 @@ void Together::start(const Graph& graph) {
   for (uint32_t user = 0; user < graph.size(kUser); ++user) {
     counted(graph, user).add_to(items_, total_, 1);
   }
-  std::vector<uint32_t> order(items_.size());
-  std::iota(order.begin(), order.end(), 0);
-  const size_t kept = std::min(kept_items_, order.size());
-  std::partial_sort(order.begin(), order.begin() + kept, order.end(),
-                    [&](uint32_t a, uint32_t b) { return items_[a].raters > items_[b].raters; });
-  slots_.assign(order.size(), 0);
-  for (uint32_t rank = 0; rank < kept; ++rank) slots_[order[rank]] = rank + 1;
-  rows_ = std::vector<KeptRow>(kept + 1);
-  table_.reset(
-      static_cast<uint32_t*>(std::calloc(rows_.size() * rows_.size() * width_, sizeof(uint32_t))));
-  if (!table_) throw std::bad_alloc();
+  const auto kept = most_rated(graph, kept_items_, 1);
+  slots_.assign(items_.size(), 0);
+  for (uint32_t rank = 0; rank < kept.size(); ++rank) slots_[kept[rank]] = rank + 1;
+  rows_ = std::vector<KeptRow>(kept.size() + 1);
+  table_.reset(rows_.size() * rows_.size() * width_ * sizeof(uint32_t));
 }
 
 // Adds those of the user's terms that involve an entry which is not the same `otherwise`.
@@ -149,30 +142,13 @@ void Together::add_changed(const Counted& user, const Counted& otherwise, int si
   user.add_to(items_, total_, sign);
 }
 
-void Together::follow(const Graph& graph) {
-  const std::optional<Graph> last = std::exchange(graph_, std::nullopt);  // in case this throws
-  const auto users = last ? graph.differences(kUser, *last) : std::vector<uint32_t>{};
-  if (!last || users.size() > 16 + graph.size(kUser) / 4) {
-    start(graph);
-  } else {
-    room(items_, graph.size(kItem));
-    for (uint32_t user : users) {
-      const Counted then = counted(*last, user), now = counted(graph, user);
-      add_changed(then, now, -1);
-      add_changed(now, then, 1);
-    }
+void Together::follow(const Graph& last, const Graph& graph, const std::vector<uint32_t>& users) {
+  room(items_, graph.size(kItem));
+  for (uint32_t user : users) {
+    const Counted then = counted(last, user), now = counted(graph, user);
+    add_changed(then, now, -1);
+    add_changed(now, then, 1);
   }
-  graph_ = graph;
-}
-
-void Together::use(const Graph& graph, const std::function<void()>& work) {
-  {
-    std::shared_lock lock(mutex_);
-    if (graph_ && graph.differences(kUser, *graph_).empty()) return work();
-  }
-  std::lock_guard lock(mutex_);
-  follow(graph);
-  work();
 }
 
 void Together::Reader::open(Together& together, const Graph& graph, uint32_t left_out) {

@@ -1,16 +1,10 @@
 // How often items are rated together. All sums are integers, so a user's terms come out exactly.
 //
 // Sums among the most rated items are kept once made, within a fixed budget, and the rest are made
-// on demand. Both ways give the same numbers. One instance serves a graph and all that are edited
-// from it: it follows whichever asks, at the cost of the rows that differ.
+// on demand. Both ways give the same numbers.
 #pragma once
 
-#include <cstdlib>
-#include <functional>
-#include <optional>
-#include <shared_mutex>
-
-#include "graph/graph.hpp"
+#include "graph/follower.hpp"
 
 namespace igmc {
 
@@ -53,13 +47,10 @@ struct ItemSums {
   int64_t raters = 0, liking = 0, raters_with_all = 0, liking_with_all = 0;
 };
 
-class Together {
+class Together : public Follower {
  public:
   // `liking` runs from 0 to 1.
   Together(ByScore liking, bool is_timed, uint32_t kept_items = kKeptItems);
-
-  // Calls `work`, within which any threads may read the sums of `graph`.
-  void use(const Graph& graph, const std::function<void()>& work);
 
   const ByScore& liking() const { return liking_; }
   bool is_timed() const { return width_ > 2; }
@@ -101,21 +92,18 @@ class Together {
   uint32_t slot(uint32_t item) const { return item < slots_.size() ? slots_[item] : 0; }
   const uint32_t* kept_row(const Graph& graph, uint32_t item);
   void add_to(uint32_t* cells, uint32_t item, const PairSums& terms, int sign) const;
-  void start(const Graph& graph);
-  void follow(const Graph& graph);
+  void start(const Graph& graph) override;
+  void follow(const Graph& last, const Graph& graph, const std::vector<uint32_t>& users) override;
   void add_changed(const Counted& user, const Counted& otherwise, int sign);
 
   const ByScore liking_;
   const size_t width_, kept_items_;
   std::vector<uint8_t> weights_;  // [activity levels, score steps]
 
-  std::shared_mutex mutex_;
-  std::optional<Graph> graph_;  // the one that the sums describe
   std::vector<ItemSums> items_;
   ItemSums total_;
   std::vector<uint32_t> slots_;  // by item: from 1, or 0
-  // One block, so that the system gives its pages only when they are used, and gets them back.
-  std::unique_ptr<uint32_t, void (*)(void*)> table_{nullptr, std::free};
+  Table table_;
   std::vector<KeptRow> rows_;  // by slot
 };
 

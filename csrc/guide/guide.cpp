@@ -29,8 +29,12 @@ void Guide::index_anchors(const Graph& graph, const Pair& pair) {
   places_.resize(anchors);
   std::iota(places_.begin(), places_.end(), 0);
   // Both ways give the same numbers. For a few pairs, comparing only their nearest is cheaper.
-  is_pairwise_ = 3 * expected_pairs_ * kNearest * kNearest >= anchors * anchors;
-  index_.build(graph, pair.user(), pair.own(), {places_.data(), anchors}, is_pairwise_);
+  const auto unserved =
+      std::count_if(pair.own().nodes, pair.own().nodes + anchors, [&](uint32_t item) {
+        return commons_->slot(item) == kNoSlot && graph.row(kItem, item).size >= kNearest;
+      });
+  is_pairwise_ = 3 * expected_pairs_ * kNearest * kNearest >= unserved * anchors;
+  index_.build(graph, *commons_, pair.user(), pair.own(), {places_.data(), anchors}, is_pairwise_);
   for (size_t anchor = 0; anchor < anchors; ++anchor) {
     const Moments& moments = index_.anchor(anchor).moments;
     room(anchor_facts_, anchors)[anchor] = {offset(moments), log_count(moments)};
@@ -61,11 +65,11 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, const Con
   } else if (places_.size() > kMaxAnchors) {
     pair.left_out = kMaxAnchors;
   }
-  pair.item =
-      pair.item_is_anchor ? index_.anchor(place) : index_.visit(graph, pair.histories[kItem]);
+  pair.item = pair.item_is_anchor ? index_.anchor(place)
+                                  : index_.visit(graph, targets[kItem], pair.histories[kItem]);
   pair.anchors = places_.size() - (pair.left_out != kNone);
 
-  rank_anchors(bounds, pair);
+  rank_anchors(graph, bounds, pair);
   weigh_anchors(graph, pair);
   weigh_times(graph, context, time, pair);
   weigh_item_traits(graph, context, pair);
@@ -80,7 +84,7 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, const Con
   chosen.label_new_nodes(1);
 }
 
-void Guide::rank_anchors(const Bounds& bounds, Pair& pair) {
+void Guide::rank_anchors(const Graph& graph, const Bounds& bounds, Pair& pair) {
   const size_t count = places_.size();
   Likeness* likeness = room(anchor_likeness_, count);
   if (is_pairwise_ && pair.item_is_anchor) {
@@ -88,7 +92,7 @@ void Guide::rank_anchors(const Bounds& bounds, Pair& pair) {
       likeness[anchor] = index_.between(pair.left_out, anchor);
     }
   } else {
-    index_.compare(pair.item, likeness);
+    index_.compare(graph, pair.item, likeness);
   }
   if (pair.left_out != kNone) likeness[pair.left_out] = {0, 0};
   float* scores = room(scores_, count);
@@ -131,26 +135,16 @@ void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
   const Likeness own = user_inverse_norms(pair.user_moments(), pair.user_moments().count);
   const auto own_offset =
       static_cast<int64_t>(kOffsetShare * kResidualUnit * offset(pair.user_moments()));
-  const int64_t left_out = pair.left_out == kNone ? 0 : index_.anchor(pair.left_out).own_residual;
+  index_.withdraw(pair.item_is_anchor ? kNone : pair.left_out);
+  const int64_t own_term = pair.item_is_anchor ? Rater::term(1, pair.item.own_residual) : 0;
+  const Likeness* norms = commons_->user_norms();
   for (size_t at = 0; at < votes.size; ++at) {
-    const Rater& rater = index_.rater(votes[at].rater);
-    int64_t agreement = rater.agreement - own_offset * rater.residual_sum;
-    uint32_t shared = rater.end - rater.begin;
-    const auto take_out = [&](int32_t residual) {
-      agreement -= (left_out - own_offset) * residual;
-      --shared;
-    };
-    if (pair.item_is_anchor) {
-      take_out(votes[at].residual);
-    } else if (pair.left_out != kNone) {
-      const auto entries = index_.entries(rater);
-      size_t end = entries.size;
-      while (end > 0 && entries[end - 1].anchor > pair.left_out) --end;
-      if (end > 0 && entries[end - 1].anchor == pair.left_out) take_out(entries[end - 1].residual);
-    }
-    likeness[at] = {
-        agreement * (own.taste / (kResidualUnit * kResidualUnit)) * rater.inverse_norms.taste,
-        shared * own.audience * rater.inverse_norms.audience};
+    const auto [user, residual] = votes[at];
+    const Rater& rater = index_.rater(user);
+    const int64_t agreement = Rater::agreement(rater.sums - residual * own_term, own_offset);
+    const int32_t shared = rater.shared() - pair.item_is_anchor;
+    likeness[at] = {agreement * (own.taste * kProductUnit) * norms[user].taste,
+                    shared * own.audience * norms[user].audience};
     scores[at] = std::max(0.0f, likeness[at].taste + likeness[at].audience);
   }
   const size_t wanted = std::max<size_t>(kNearest, bounds.max_nodes_per_hop);
@@ -168,13 +162,13 @@ void Guide::weigh_raters(Pair& pair) {
   constexpr float kWeightUnit = 1 << 16;  // integer additions do not wait for each other
   int32_t weights[kMaxAnchors + 1];
   for (size_t anchor = 0; anchor < places_.size(); ++anchor) {
-    weights[anchor] = static_cast<int32_t>(anchor_weights_[anchor] * kWeightUnit);
+    weights[index_.place(anchor)] = static_cast<int32_t>(anchor_weights_[anchor] * kWeightUnit);
   }
   for (size_t rank = 0; rank < count; ++rank) {
     const Vote vote = index_.votes(pair.item)[ranked_votes_[rank]];
     int64_t sum = 0;
-    for (const auto entry : index_.entries(index_.rater(vote.rater))) {
-      sum += int64_t{weights[entry.anchor]} * entry.residual;
+    for (const auto entry : index_.entries(index_.rater(vote.user))) {
+      sum += int64_t{weights[entry.place]} * entry.residual;
     }
     const float weight = pair.rater_weights[rank] /= total;
     pair.expectations[rank] = sum / (kWeightUnit * kResidualUnit);
@@ -211,11 +205,12 @@ void Guide::survey_anchors(Pair& pair) const {
 // The same of all the raters, and their residuals.
 void Guide::survey_raters(Pair& pair) const {
   enum { kOffset, kTaste, kAudience };
+  const int16_t* offsets = commons_->user_offsets();
   Trends trends;
   const auto votes = index_.votes(pair.item);
   for (size_t at = 0; at < votes.size; ++at) {
     const auto [taste, audience] = rater_likeness_[at];
-    trends.add(Four{index_.rater(votes[at].rater).offset / float{kScoreUnit}, taste, audience},
+    trends.add(Four{offsets[votes[at].user] / float{kScoreUnit}, taste, audience},
                votes[at].residual / float{kResidualUnit});
   }
   TargetItemInputs& inputs = pair.item_inputs;
@@ -279,9 +274,8 @@ void Guide::add_raters(const Graph& graph, const Bounds& bounds, const Pair& pai
     own.weight = rank < kNearest ? 10 * pair.rater_weights[rank] : 0;
     own.gap_by_weight = own.weight * own.gap;
     own.said_by_taste = own.taste * said;
-    const uint32_t user = index_.rater(vote.rater).user;
-    chosen.nodes[kUser].push_back(user);
-    append_inputs(graph.moments(kUser, user), own, chosen.inputs[kUser]);
+    chosen.nodes[kUser].push_back(vote.user);
+    append_inputs(graph.moments(kUser, vote.user), own, chosen.inputs[kUser]);
   }
   add_unranked(pair.histories[kItem].row, votes.size, wanted, chosen.nodes[kUser]);
 }

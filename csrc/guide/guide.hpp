@@ -12,7 +12,8 @@ namespace igmc {
 class Guide {
  public:
   // Says that the next so many pairs are one user's, and so can share work.
-  void expect(size_t pairs) {
+  void expect(Commons& commons, size_t pairs) {
+    commons_ = &commons;
     expected_pairs_ = pairs;
     is_indexed_ = false;
   }
@@ -37,7 +38,7 @@ class Guide {
   };
 
   void index_anchors(const Graph& graph, const Pair& pair);
-  void rank_anchors(const Bounds& bounds, Pair& pair);
+  void rank_anchors(const Graph& graph, const Bounds& bounds, Pair& pair);
   void weigh_anchors(const Graph& graph, Pair& pair);
   void rank_raters(const Bounds& bounds, Pair& pair);
   void weigh_raters(Pair& pair);
@@ -60,6 +61,7 @@ class Guide {
   void weigh_item_traits(const Graph& graph, const Context& context, Pair& pair);
   void weigh_user_traits(const Graph& graph, const Context& context, Pair& pair);
 
+  Commons* commons_ = nullptr;
   RaterIndex index_;
   RaterIndex nearest_index_;  // of one pair's nearest anchors, when index_ is not pairwise
   size_t expected_pairs_ = 0;

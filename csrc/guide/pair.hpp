@@ -6,8 +6,6 @@
 
 namespace igmc {
 
-constexpr uint32_t kNone = UINT32_MAX;
-
 inline float covariance(Likeness likeness) {
   return likeness.taste + likeness.audience + kSharedCovariance;
 }
@@ -54,13 +52,19 @@ std::array<float, kNearest> Guide::solve_process(const Graph& graph, const Pair&
                                                  const std::vector<uint32_t>& ranked, More more) {
   const size_t count = std::min(kNearest, ranked.size());
   if (!is_pairwise_) {
-    nearest_index_.build(graph, pair.user(), pair.own(), {ranked.data(), count}, true);
+    nearest_index_.build(graph, *commons_, pair.user(), pair.own(), {ranked.data(), count}, true);
   }
+  const RaterIndex& index = is_pairwise_ ? index_ : nearest_index_;
+  uint32_t places[kNearest], rows[kNearest];
+  for (size_t a = 0; a < count; ++a) {
+    rows[a] = triangle(places[a] = index.place(is_pairwise_ ? ranked[a] : a));
+  }
+  const Likeness* pairwise = index.pairwise();
   LinearSystem<kNearest> system;
   for (size_t a = 0; a < count; ++a) {
     for (size_t b = a; b < count; ++b) {
-      const Likeness likeness =
-          is_pairwise_ ? index_.between(ranked[a], ranked[b]) : nearest_index_.between(a, b);
+      // Of the two ways round, the one that lies in the triangle is the larger.
+      const Likeness likeness = pairwise[std::max(rows[a] + places[b], rows[b] + places[a])];
       system.matrix[a][b] = covariance(likeness) + more(ranked[a], ranked[b]);
     }
     system.matrix[a][a] += kNoise;

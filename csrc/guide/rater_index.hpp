@@ -1,23 +1,20 @@
 // Who else rated some of one user's items (the anchors), and how alike that makes the items.
 //
-// The user's own ratings enter nothing here but each rater's `agreement`, and all sums are in
+// The user's own ratings enter nothing here but each rater's agreement, and all sums are in
 // integers. So one index serves all of the user's pairs, and each can take its own term out
-// exactly.
+// exactly. Sums for two items that the commons keep are read from there, and the rest are made from
+// the index. Both ways give the same numbers.
 #pragma once
 
+#include "guide/commons.hpp"
 #include "guide/history.hpp"
 
 namespace igmc {
 
-constexpr int kResidualUnit = 256;
-
-struct Likeness {
-  float taste;     // cosine of the residuals
-  float audience;  // cosine of who rated
-};
+constexpr uint32_t kNone = UINT32_MAX;
 
 struct Vote {
-  uint32_t rater;  // in the index
+  uint32_t user;
   int32_t residual;
 };
 
@@ -29,70 +26,115 @@ struct Column {
   int32_t own_residual;  // the user's score less that offset, if the item is an anchor
   Likeness inverse_norms;
   Likeness with_itself;
+  uint32_t slot;     // in the commons, if they serve for it
+  uint32_t row_end;  // where its votes end in its row
 };
 
+// Another user's votes on the anchors.
 struct Rater {
-  uint32_t user;
-  uint32_t begin = 0, end = 0;  // of its entries
-  int32_t offset;
-  int32_t residual_sum = 0;
-  int64_t agreement = 0;  // the sum of its residuals times the user's own
-  Likeness inverse_norms;
+  static constexpr int kAgreementShift = 25;
+
+  int64_t sums;  // of its residuals, and above that of their products with the user's own
+  uint32_t first_entry;
+  uint16_t entries;
+  uint16_t served;  // its first entries, which the commons rightly count; and kWithdrawn
+
+  static constexpr uint16_t kWithdrawn = 1 << 15;  // one of its entries is not in its sums
+  int32_t shared() const { return entries - (served >= kWithdrawn); }
+
+  static int64_t term(int32_t residual, int32_t own) {
+    return residual * (own * (int64_t{1} << kAgreementShift) + 1);
+  }
+  // The sum of its residuals times the user's own, each of those less `own_offset`.
+  static int64_t agreement(int64_t sums, int64_t own_offset) {
+    const int64_t products = (sums + (1 << (kAgreementShift - 1))) >> kAgreementShift;
+    return products - own_offset * (sums - products * (1 << kAgreementShift));
+  }
 };
 
 class RaterIndex {
  public:
   struct Entry {
-    uint16_t anchor;
+    uint16_t place;  // of the anchor
     int16_t residual;
   };
 
-  // `places` are the anchors' places in the user's `own` row. With `pairwise`, fills `between` too.
-  void build(const Graph& graph, uint32_t user, const Row& own, Span<const uint32_t> places,
-             bool pairwise);
+  // `ratings` are the anchors' places in the user's `own` row.
+  void build(const Graph& graph, Commons& commons, uint32_t user, const Row& own,
+             Span<const uint32_t> ratings, bool pairwise);
 
   // An item that is no anchor. Its votes last until the next call.
-  Column visit(const Graph& graph, const History& item);
+  Column visit(const Graph& graph, uint32_t item, const History& history);
 
   // Its likeness to each anchor.
-  void compare(const Column& item, Likeness* out);
+  void compare(const Graph& graph, const Column& item, Likeness* out);
+
+  // Takes one anchor's votes out of the raters' sums, in place of the last one's. It may be kNone.
+  void withdraw(uint32_t anchor);
 
   const Column& anchor(size_t index) const { return anchors_[index]; }
-  const Rater& rater(uint32_t index) const { return raters_[index]; }
+  const Rater& rater(uint32_t user) const { return raters_[user]; }
   Span<const Vote> votes(const Column& item) const {
     return {votes_.data() + item.first_vote, item.end_vote - item.first_vote};
   }
-  Span<const Entry> entries(const Rater& of) const {  // in the anchors' order
-    return {entries_.data() + of.begin, of.end - of.begin};
+  Span<const Entry> entries(const Rater& of) const {
+    return {entries_.data() + of.first_entry, of.entries};
   }
+
+  // The index orders the anchors its own way: those that the commons serve come first.
+  uint32_t place(size_t anchor) const { return places_[anchor]; }
+  // After a pairwise build: by places, the lower triangle.
+  const Likeness* pairwise() const { return pairwise_.data(); }
   Likeness between(size_t a, size_t b) const {
-    const size_t later = std::max(a, b);
-    return pairwise_[later * (later + 1) / 2 + std::min(a, b)];
+    const auto [earlier, later] = std::minmax(places_[a], places_[b]);
+    return pairwise_[triangle(later) + earlier];
   }
 
  private:
-  Column read(const Graph& graph, const History& item, size_t first_vote);
-  void compare_with_first(size_t count, const Column& item, Likeness* out);
+  // What the commons hold of a user whose votes they do not rightly count.
+  struct Exception {
+    uint32_t user;
+    size_t first_term, end_term;
+  };
 
-  uint32_t user_ = 0;
-  std::vector<uint32_t> index_of_;  // by user of the graph: its place in raters_ + 1, or 0
-  std::vector<Rater> raters_;
+  template <bool Counts>
+  Column read(uint32_t item, const History& history, size_t first_vote);
+  void order_anchors();
+  void make_room();
+  void enter(uint32_t place);
+
+  // In comparison.cpp.
+  void find_exceptions(const Graph& graph);
+  void compare_served();
+  void compare_with_earlier(uint32_t place);
+  int64_t* add_up_entries(const Column& item, bool beyond_served);
+  void add_from_commons(const Graph& graph, const Column& item, int64_t* sums);
+  void to_likeness(const int64_t* sums, const Column& item, size_t count, Likeness* out) const;
+
+  Commons* commons_ = nullptr;
+  uint32_t user_ = 0, withdrawn_ = kNone;
   std::vector<Column> anchors_;
   std::vector<Vote> votes_;
   std::vector<Entry> entries_;
-  std::vector<int64_t> sums_;
-  std::vector<Likeness> pairwise_;  // the lower triangle
+
+  std::vector<Rater> raters_;     // by user of the graph
+  std::vector<uint16_t> counts_;  // likewise, and zero between builds
+  std::vector<uint32_t> voters_;  // those with entries
+  size_t voter_count_ = 0;
+
+  // By place, of which the first `served_` have slots, in their order.
+  size_t served_ = 0;
+  std::vector<uint32_t> places_, order_, slots_;
+  std::vector<int32_t> offsets_;  // in residual units
+  std::vector<Likeness> norms_;
+  std::vector<const Commons::Cell*> rows_;
+  std::vector<uint16_t> place_of_slot_;  // + 1, and zero between builds
+
+  std::vector<Exception> exceptions_;
+  std::vector<Entry> terms_;
+  std::vector<uint32_t> excepted_;
+  std::vector<int64_t> sums_, triangle_;
+  std::vector<Likeness> pairwise_, by_place_;
 };
-
-// Turns a user's sums over shared items into a likeness. `others` leaves the target item out.
-inline Likeness user_inverse_norms(const Moments& of, int64_t others) {
-  return {1 / std::sqrt(scatter(of) + kUserTastePrior), 1 / std::sqrt(others + 1.0f)};
-}
-
-// In residual units, rounded.
-inline int32_t to_residual(int32_t score) {
-  static_assert(kScoreUnit == 4 * kResidualUnit);
-  return (score + 2) >> 2;
-}
 
 }  // namespace igmc

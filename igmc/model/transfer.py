@@ -12,7 +12,7 @@ from igmc.ratings.table import Ratings
 
 def by_standardising(old: Scale, mean: MeanHead, ratings: Ratings) -> tuple[Scale, MeanHead]:
     """For a model that works in standard deviations, and so on any scale."""
-    scale = Scale.suiting(ratings, standard_levels=True)
+    scale = replace(Scale.suiting(ratings, standard_levels=True), rounds_offsets=old.rounds_offsets)
     profile = profile_of(ratings, scale) if mean.profile else ()
     return scale, replace(MeanHead.standardising(scale), profile=profile)
 

@@ -27,6 +27,9 @@ class Scale:
     logarithmic: bool = False  # for counts: all but low and high are then of ln(1 + count)
     time_spread: float | None = None  # of the ratings' times, if they had any
     feedback: str = "ratings"
+    # The guide shares its work among users only if it rounds items' offsets as it does residuals.
+    # That moves predictions a little, so a model stored without it goes on without it.
+    rounds_offsets: bool = True
 
     @classmethod
     def of(cls, ratings: NDArray[np.float64], *, standard_levels: bool = False) -> Self:
@@ -67,7 +70,7 @@ class Scale:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{**fields, "levels": tuple(fields["levels"])})
+        return cls(**{"rounds_offsets": False, **fields, "levels": tuple(fields["levels"])})
 
     def relations(self, ratings: NDArray[np.float64]) -> NDArray[np.uint8]:
         levels = np.array(self.levels)

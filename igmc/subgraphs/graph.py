@@ -17,12 +17,14 @@ NO_NODES, NO_NUMBERS = np.empty(0, np.int32), np.empty(0)
 # Lookup rows for the heaviest users get this much memory: a fixed part, or a share of the graph's.
 DENSE_BYTES = 64 << 20
 DENSE_BYTES_PER_RATING = 8
+SHARED_ITEMS = 4096  # their sums take up to 134 MB
 
 
 class GraphArrays(NamedTuple):
     keys: Arrays
     sides: tuple[Arrays, Arrays]
     dense: Arrays
+    shared_items: int | None  # among which the guide keeps its sums; see csrc/guide/commons.hpp
 
     def open(self, newcomers: Arrays = (NO_NODES, NO_NODES)) -> _core.Graph:
         return _core.Graph(*self, newcomers)
@@ -56,7 +58,8 @@ def build_graph(ratings: Ratings, scale: Scale, *, exact: bool = False) -> Graph
         scale, ratings.users, ratings.items, ratings.values, ratings.times
     )
     sides = _core.build_rows(keys, (*edges, values if exact else NO_NUMBERS, times))
-    return GraphArrays(keys, sides, _dense_rows(sides, keys[ITEM], len(ratings)))
+    shared_items = SHARED_ITEMS if scale.rounds_offsets else None
+    return GraphArrays(keys, sides, _dense_rows(sides, keys[ITEM], len(ratings)), shared_items)
 
 
 def _dense_rows(

@@ -48,7 +48,7 @@ struct EdgeList {
     nodes[kUser].push_back(user);
     nodes[kItem].push_back(item);
     relations.push_back(relation);
-    scores.push_back(static_cast<int>(random.below(65536)) - 32768);
+    scores.push_back((static_cast<int>(random.below(65536)) - 32768) / (random.below(50) ? 16 : 1));
     times.push_back(random.below(9) ? random.below(20) : NAN);
   }
   Edges edges() const {
@@ -103,9 +103,10 @@ struct Packed {
   PackedBatch batch() const { return {view(bytes), view(offsets)}; }
 };
 
-Packed extract(const Graph& graph, const ExtractOptions& options, const EdgeList& pairs,
-               size_t threads) {
-  const Extraction extraction(graph, options, pairs.edges().nodes, threads);
+Packed extract(const Graph& graph, Commons& commons, const ExtractOptions& options,
+               const EdgeList& pairs, size_t threads) {
+  const Extraction extraction(graph, commons, options, pairs.edges().nodes, threads,
+                              view(pairs.times));
   Packed packed;
   for (size_t pair = 0; pair < pairs.scores.size(); ++pair) {
     expect(extraction.header(pair).edges <= options.bounds.max_edges, "max_edges is a hard bound");
@@ -254,11 +255,20 @@ size_t check_a_world(size_t round, Random& random) {
                          static_cast<int>(random.below(3)) - 1};
   if (random.below(4) == 0) options.bounds.max_edges = random.below(100);
   const Shape shape{2 * options.bounds.hops + 2, kRelations, round % 2 ? kGuidedInputs : 0};
-  const Packed packed = extract(graph, options, pairs, 1);
+  std::vector<float> vectors(4 * sizes[kItem]);
+  for (float& value : vectors) value = random.below(100) / 100.0f;
+  const Traits user_traits({world.keys[kUser].data(), 1}, {vectors.data(), 4}, 3);
+  const Traits item_traits(view(world.keys[kItem]), {vectors.data(), 4 * base.size(kItem)}, 3);
+  if (random.below(2)) options.context = {100, {&user_traits, &item_traits}};
+  Commons shared(25), unkept(0);
+  const Packed packed = extract(graph, unkept, options, pairs, 1);
   std::vector<float> elsewhere;
-  std::thread other_caller([&] { elsewhere = run_kernel(packed.batch(), shape, 2); });
-  expect(extract(graph, options, pairs, 3).bytes == packed.bytes,
-         "threads do not change subgraphs");
+  std::thread other_caller([&] {
+    subgraph_nodes(base, shared, options, {0, 0});
+    elsewhere = run_kernel(packed.batch(), shape, 2);
+  });
+  expect(extract(graph, shared, options, pairs, 3).bytes == packed.bytes,
+         "neither threads nor kept sums change subgraphs");
   const auto readout = run_kernel(packed.batch(), shape, 3);
   other_caller.join();
   expect(readout == elsewhere, "threads do not change outputs");

@@ -9,7 +9,7 @@ from graphs import STARS, as_ratings, decode, extractor_for, ids, packed_pair, r
 
 from igmc import _core
 from igmc.subgraphs.extractor import Extractor
-from igmc.subgraphs.graph import NO_NODES, build_graph, id_keys
+from igmc.subgraphs.graph import NO_NODES, build_graph, edges_of, id_keys
 from igmc.subgraphs.inputs import CONTEXT_INPUTS, GUIDE_INPUTS
 from igmc.subgraphs.settings import Context, SubgraphSettings
 
@@ -343,3 +343,23 @@ def test_no_leak_at_and_past_the_bounds_on_hubs(shape, thinned_side):
 def test_without_a_cap_a_hub_keeps_every_neighbour(shape):
     users, items = extractor_for(np.full(shape, 3), preset="guided").nodes(1, 1)
     assert (sorted(users), sorted(items)) == tuple(list(range(size)) for size in shape)
+
+
+@pytest.mark.parametrize(("shape", "density"), [((70, 60), 0.4), ((2120, 12), 0.97)])
+def test_shared_sums_change_no_subgraph_through_edits_and_their_undoing(shape, density):
+    random, settings = np.random.default_rng(0), SubgraphSettings(max_nodes_per_hop=8)
+    arrays = build_graph(as_ratings(random_matrix(0, *shape, density)), STARS)
+    histories = [[arrays._replace(shared_items=count).open()] for count in (0, 9, 4096)]
+    no_keys = (np.empty(0, np.uint64),) * 2
+    for step in range(40):
+        # Few pairs at first, so that some sums are first made after edits.
+        pairs = random.integers(shape, size=(1 + step, 2), dtype=np.int32).T.copy()
+        users, items = random.integers(shape, size=(3, 2), dtype=np.int32).T.copy()
+        edits = edges_of(STARS, users, items, random.choice([1, 5, np.nan], 3))
+        source = -1 if step % 4 else random.integers(step + 1)
+        found = set()
+        for graphs in histories:
+            graphs.append(graphs[source].edited(no_keys, edits))
+            extractor = Extractor(graphs[-1], settings, [None, None, 0, 1][step % 4])
+            found.add(extractor.extract(*pairs, threads=2).subgraphs.data.tobytes())
+        assert len(found) == 1

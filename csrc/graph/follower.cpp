@@ -1,0 +1,44 @@
+#include "graph/follower.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace igmc {
+
+void Follower::use(const Graph& graph, const std::function<void()>& work) {
+  {
+    std::shared_lock lock(mutex_);
+    if (graph_ && graph.differences(kUser, *graph_).empty()) return work();
+  }
+  std::lock_guard lock(mutex_);
+  const std::optional<Graph> last = std::exchange(graph_, std::nullopt);  // in case this throws
+  const auto users = last ? graph.differences(kUser, *last) : std::vector<uint32_t>{};
+  if (!last || users.size() > 16 + graph.size(kUser) / 4) {
+    start(graph);
+  } else {
+    follow(*last, graph, users);
+  }
+  graph_ = graph;
+  work();
+}
+
+std::vector<uint32_t> most_rated(const Graph& graph, size_t count, uint32_t fewest) {
+  const auto raters = [&](uint32_t item) { return graph.row(kItem, item).size; };
+  std::vector<uint32_t> items;
+  for (uint32_t item = 0; item < graph.size(kItem); ++item) {
+    if (raters(item) >= fewest) items.push_back(item);
+  }
+  count = std::min(count, items.size());
+  std::partial_sort(items.begin(), items.begin() + count, items.end(),
+                    [&](uint32_t a, uint32_t b) { return raters(a) > raters(b); });
+  items.resize(count);
+  return items;
+}
+
+void Table::reset(size_t bytes) {
+  block_.reset();
+  block_.reset(std::calloc(bytes + 1, 1));
+  if (!block_) throw std::bad_alloc();
+}
+
+}  // namespace igmc
