@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_numpy, is_text, plain, trimmed_text
 from igmc.ratings.table import Ratings
 from igmc.reading.cells import FORMULA_ERRORS, MISSING, is_collection, is_number, texts_of
-from igmc.reading.given import given_roles, is_time, position_of
+from igmc.reading.given import given_names, given_roles, is_time
 from igmc.reading.ids import as_written, encode_ids
 from igmc.reading.names import ITEM, TIME, TITLE, UNKNOWN, USER, rank, role_of, simplify
 from igmc.reading.report import log_rows
@@ -23,7 +22,7 @@ from igmc.reading.roles import PAIR, Roles, best_named, clear_roles, pair_roles,
 from igmc.reading.rows import notation_of, read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
 from igmc.reading.sources.opening import open_sheet
-from igmc.reading.sources.sheet import Sheet, bad_row
+from igmc.reading.sources.sheet import Sheet, bad_row, position_of
 from igmc.reading.thousands import AmbiguousNumber, Notation
 from igmc.reading.times import is_surely_time, looks_like_time
 from igmc.reading.values import parse_numbers
@@ -47,8 +46,9 @@ def read_timed_pairs(
     if isinstance(source, Ratings):
         users, items = from_numpy(source.users), from_numpy(source.items)
         return source.user_ids.take(users), source.item_ids.take(items), source.times
+    settings = settings.with_labels()
     with open_sheet(source, settings) as sheet:
-        names = [] if settings.is_wide else settings.column_list
+        names = given_names(sheet, settings)
         if len(names) == 1:
             raise IgmcError(f"--columns needs USER,ITEM, not {settings.columns}")
         clear = clear_roles(sheet, PAIR, None)
@@ -81,7 +81,7 @@ def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     """Columns item and title, with one row for each item that has a title."""
     if isinstance(source, Mapping) and not any(map(is_collection, source.values())):
         source = {ITEM: list(source), TITLE: list(source.values())}
-    settings = replace(settings, columns=None, layout=None)  # those describe the ratings
+    settings = settings.as_table()
     with open_sheet(source, settings) as sheet:
         roles = _title_roles(sheet) if sheet.header else {ITEM: 0, TITLE: _title_position(sheet)}
         items, [titles] = _keyed_columns(sheet, roles[ITEM], [roles[TITLE]], settings)
@@ -93,7 +93,7 @@ def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
 
 def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     """A column id, then each other column as float64, as lists of float64, or else as text."""
-    settings = replace(settings, columns=None, layout=None)
+    settings = settings.as_table()
     with open_sheet(source, settings) as sheet:
         if sheet.width < 2:
             raise IgmcError(f"{sheet.name} needs a column of ids and at least one of features")

@@ -7,10 +7,15 @@ import logging
 
 from igmc.errors import IgmcError
 from igmc.reading.cells import is_number
-from igmc.reading.names import COUNT, ITEM, RATING, TIME, USER, role_of, simplify
+from igmc.reading.names import COUNT, ITEM, RATING, TIME, USER, role_of
 from igmc.reading.roles import PAIR, Keys, Roles, clear_roles, own_roles, show_columns
-from igmc.reading.sources.sheet import Sheet
+from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.sheet import Sheet, position_of
 from igmc.reading.times import is_surely_time
+
+
+def given_names(sheet: Sheet, settings: ReadSettings) -> list[str]:
+    return [] if settings.is_wide or "layout" in sheet.facts else settings.column_list
 
 
 def rating_roles(sheet: Sheet, names: list[str], feedback: str, secondary: bool) -> Roles:
@@ -60,20 +65,6 @@ def given_roles(
                 "name, or remove the column that is not meant"
             )
     return given
-
-
-def position_of(sheet: Sheet, name: str) -> int | None:
-    if name.isdecimal() and 1 <= int(name) <= sheet.width:
-        return int(name) - 1
-    for spelling in (str, simplify):
-        found = [
-            at for at, cell in enumerate(sheet.header or []) if spelling(cell) == spelling(name)
-        ]
-        if len(found) > 1:
-            raise IgmcError(f"{sheet.name} has two columns {name!r}: give --columns by position")
-        if found:
-            return found[0]
-    return None
 
 
 def is_time(sheet: Sheet, position: int) -> bool:

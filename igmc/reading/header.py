@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from igmc.reading.cells import is_missing, is_number
-from igmc.reading.names import is_known, role_of, simplify
+from igmc.reading.names import ITEM, RATING, is_known, role_of, simplify
 from igmc.reading.settings import ReadSettings
 
 Row = list[str]
@@ -22,8 +22,13 @@ def filled_width(row: Row) -> int:
 
 
 def find_top(rows: list[Row], settings: ReadSettings) -> Top:
-    """`rows` are the first rows of a file, trimmed, without the empty ones."""
-    if settings.is_wide:
+    """`rows` are the first rows of a file, trimmed, without the empty ones.
+
+    With --no-labels those count, since they hold places.
+    """
+    if settings.no_labels and not any(map(is_long_header, rows[:10])):
+        return _top_of_values(rows)
+    if settings.is_wide and not settings.no_labels:
         return _top_of_wide(rows)
     if all(filled_width(row) == 1 for row in rows):
         return _top_of_list([row[0] for row in rows])
@@ -43,6 +48,25 @@ def find_top(rows: list[Row], settings: ReadSettings) -> Top:
     if header[0] == "#" and len(header) == usual_width + 1:  # "# user item rating"
         header = header[1:]
     return Top(header[: filled_width(header)], start + 1, filled_width(header))
+
+
+def is_long_header(row: Row) -> bool:
+    if len(row := row[: filled_width(row)]) > 30:
+        return False
+    roles = [role_of(name) for name in row]
+    all_named = None not in roles and len(set(roles)) == len(roles)
+    return ITEM in roles and (RATING in roles or all_named)
+
+
+def _top_of_values(rows: list[Row]) -> Top:
+    start = 0
+    for at, row in enumerate(rows):
+        if filled_width(row) and not is_missing(row[0]) and _is_title(row, len(rows[-1])):
+            start = at + 1
+        elif filled_width(row):
+            break
+    widths = Counter(map(len, rows[start:] or rows))
+    return Top(None, start, widths.most_common(1)[0][0])
 
 
 def _top_of_list(cells: list[str]) -> Top:

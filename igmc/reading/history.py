@@ -1,7 +1,6 @@
 """One user's ratings or events."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from igmc.errors import IgmcError
 from igmc.reading.cells import is_collection, is_number
 from igmc.reading.duplicates import resolve_duplicates
-from igmc.reading.given import given_roles, is_time, position_of
+from igmc.reading.given import given_names, given_roles, is_time
 from igmc.reading.lists import is_file_or_table, listed_ids
 from igmc.reading.names import ITEM, RATING, USER, role_of
 from igmc.reading.report import log_rows
@@ -19,7 +18,7 @@ from igmc.reading.roles import PAIR, Keys, Roles, clear_roles, own_roles
 from igmc.reading.rows import read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
 from igmc.reading.sources.opening import open_sheet
-from igmc.reading.sources.sheet import Sheet
+from igmc.reading.sources.sheet import Sheet, position_of
 
 
 class History(NamedTuple):
@@ -35,9 +34,10 @@ def history_of(source: Any, settings: ReadSettings = DEFAULTS) -> History:
     """
     events = settings.feedback == "events"
     if (columns := _as_columns(source, events)) is not None:
-        source, settings = columns, replace(settings, columns=None, layout=None)
+        source, settings = columns, settings.as_table()
+    settings = settings.with_labels()
     with open_sheet(source, settings, may_be_list=events) as sheet:
-        names = [] if settings.is_wide else settings.column_list
+        names = given_names(sheet, settings)
         roles = _roles(sheet, names, "events" if events else "ratings")
         rows = read_rows(sheet, roles, settings, events)
         if USER in roles and len(users := rows.ids[USER].names) > 1:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, distinct, from_texts, plain, to_numpy, trimmed_text
@@ -20,11 +21,18 @@ def encode_ids(column: Column, sheet: Sheet | None = None) -> Ids:
     """`sheet` is where the column was read, if that may have changed its spelling."""
     # Spelling is settled once for each distinct value, not once for each row.
     try:
-        spellings, codes = distinct(plain(column))
+        spellings, codes = _spellings(column)
         names, merged = distinct(as_written(spellings, _canonical(spellings), sheet))
     except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise IgmcError(f"ids must be text or numbers, not {column.type}") from None
     return Ids(names, codes if len(names) == len(spellings) else merged[codes])
+
+
+def _spellings(column: Column) -> tuple[pa.Array, NDArray[np.int32]]:
+    if isinstance(column, pa.DictionaryArray):  # its codes are quicker to hash than its texts
+        used, codes = distinct(column.indices)
+        return plain(column.dictionary).take(used), codes
+    return distinct(plain(column))
 
 
 def as_written(cells: Column, trimmed: Column, sheet: Sheet | None) -> Column:

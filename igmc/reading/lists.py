@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Set
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +22,7 @@ def read_ids(source: Any, role: str, settings: ReadSettings = DEFAULTS) -> pa.St
     """The distinct ids, in order, of a list, a file or a table. `role` is "user" or "item"."""
     if not is_file_or_table(source):
         return listed_ids(source).unique()
-    settings = replace(settings, columns=None, layout=None)  # those describe the ratings
+    settings = settings.as_table()
     try:
         with open_sheet(source, settings, may_be_list=True) as sheet:
             roles = {role: _position(sheet, role)}

@@ -7,7 +7,7 @@ import numpy as np
 from igmc.ratings.table import Ratings
 from igmc.reading.duplicates import resolve_duplicates
 from igmc.reading.feedback import judge_order, judge_values
-from igmc.reading.given import rating_roles
+from igmc.reading.given import given_names, rating_roles
 from igmc.reading.names import ITEM, RATING, USER
 from igmc.reading.report import column_facts, describe, log_reading
 from igmc.reading.rows import read_rows
@@ -20,7 +20,7 @@ __all__ = ["describe", "read_ratings"]
 def read_ratings(
     source: Any, settings: ReadSettings = DEFAULTS, *, partial: bool = False
 ) -> Ratings:
-    """Ratings or events from a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
+    """Ratings or events from a path, a pandas, Polars or Arrow table, an array or a sparse matrix.
 
     A `partial` source only adds to other data, so its values are not judged as a scale, and it
     holds ratings unless `settings.feedback` is "events".
@@ -29,7 +29,7 @@ def read_ratings(
         return source
     asked = "ratings" if partial and settings.feedback == "auto" else settings.feedback
     with open_sheet(source, settings) as sheet:
-        names = [] if settings.is_wide or hasattr(source, "tocoo") else settings.column_list
+        names = given_names(sheet, settings)
         roles = rating_roles(sheet, names, asked, partial)
         events = asked == "events" or RATING not in roles
         rows = read_rows(sheet, roles, settings, events)

@@ -62,8 +62,9 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
         _log.info(f"{name}: {facts['ratings']:,} ratings {sides}, {scale}")
     form = [facts["format"]]
     form += [f"{key} {facts[key]!r}" for key in ("sheet", "separator", "encoding") if key in facts]
-    columns = _in_words(facts["columns"])
-    _log.info(f"  {', '.join(form)}; {facts.get('layout', columns)}")
+    columns = facts.get("layout") or _in_words(facts["columns"])
+    positions = ", and ids are positions from 0" if "first_id" in facts else ""
+    _log.info(f"  {', '.join(form)}; {columns}{positions}")
     if "why_events" in facts:
         _log.info(f"  read as events, since {facts['why_events']}")
     if unused := facts.get("other_ratings") or facts.get("other_columns"):

@@ -100,6 +100,7 @@ def unclear(
         advice = f"Say which is which with --columns {','.join(roles).upper()}"
     if roles == (*PAIR, RATING):
         advice += "[,TIME], or for a wide sheet pass --layout users-by-items or items-by-users"
+        advice += "" if sheet.header else ", with --no-labels if it has no ids"
     return IgmcError(f"{sheet.name}: {problem}. {show_columns(sheet)}. {advice}{more_advice}")
 
 

@@ -2,7 +2,8 @@
 
 import codecs
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from igmc.errors import IgmcError
 from igmc.settings import Settings, flag, setting
@@ -66,6 +67,8 @@ class ReadSettings(Settings):
                 object.__setattr__(self, name, ",".join(map(str, listed)))
             elif not isinstance(listed, str | None):
                 raise IgmcError(f"{flag(name)} must list names or positions, not {listed!r}")
+        if self.no_labels and self.layout == "long":
+            raise IgmcError("--no-labels is for a wide sheet, and --layout long says it is none")
         if self.unrated is not None:
             object.__setattr__(self, "unrated", _number_or_word(str(self.unrated).strip()))
         if self.encoding is not None:
@@ -76,7 +79,23 @@ class ReadSettings(Settings):
 
     @property
     def is_wide(self) -> bool:
-        return self.layout not in (None, "long")
+        return self.no_labels or self.layout not in (None, "long")
+
+    @property
+    def sides(self) -> str:
+        """Which way round a wide sheet or a matrix is."""
+        return "items-by-users" if self.layout == "items-by-users" else "users-by-items"
+
+    def as_matrix(self) -> Self:
+        return replace(self, layout=self.sides, no_labels=True)
+
+    def as_table(self) -> Self:
+        """Without the flags that describe the ratings' columns, for the files beside them."""
+        return replace(self, columns=None, layout="long", no_labels=False, skip_columns=None)
+
+    def with_labels(self) -> Self:
+        """For pairs and histories, which have ids even where the ratings have none."""
+        return replace(self.as_table(), columns=self.columns) if self.no_labels else self
 
     @property
     def column_list(self) -> list[str]:

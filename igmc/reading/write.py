@@ -5,7 +5,7 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TextIO
 
 import pyarrow as pa
@@ -22,13 +22,13 @@ FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
 _BLOCK_ROWS = 65_536
 
 
-def check_destination(destination: Location) -> str:
+def check_destination(destination: Location, formats: Collection[str] = FORMATS) -> str:
     """The format's suffix. Call this before long work, so that a mistake does not waste it."""
     name = shown(destination)
     suffix = os.path.splitext(name)[1].lower()
-    if suffix not in FORMATS:
+    if suffix not in formats:
         raise IgmcError(
-            f"cannot tell which format {name} should have: end it in one of {', '.join(FORMATS)}"
+            f"cannot tell which format {name} should have: end it in one of {', '.join(formats)}"
         )
     filesystem, path = locate(destination)
     if filesystem.get_file_info(path).type == fs.FileType.Directory:

@@ -178,7 +178,6 @@ def test_damaged_files_are_named(read, name):
         ("ratings.db", "database.*sqlite3 -header -csv"),
         ("ratings.libfm", "libFM.*write it as CSV"),
         ("netflix-blocks.txt", "Netflix.*write it as CSV"),
-        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 3\n", "Matrix Market"),
         ("user,item,rating\na,x,3/5\na,y,3/10\n", "out of 10 and others out of 5"),
     ],
 )

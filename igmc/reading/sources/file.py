@@ -1,11 +1,13 @@
 """A file, local or in an object store, as bytes and as lines."""
 
 import codecs
+import copy
 import io
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 
@@ -17,6 +19,7 @@ MAX_GROWTH = 200  # on unpacking; ratings grow 3 to 20 times
 _FREE_GROWTH = 1 << 26  # bytes that any file may unpack to
 _BLOCK = 1 << 20
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_WITHOUT_LINES = ".json", ".npy", ".npz", ".zip"
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
@@ -26,16 +29,41 @@ class Survey(NamedTuple):
 
 
 class File:
+    packed_size = sys.maxsize  # in the archive that it came from
+    free_growth = _FREE_GROWTH
+
     def __init__(self, location: Location, encoding: str | None = None) -> None:
-        self.location, self.name = location, shown(location)
-        self.filesystem, self.path = locate(location)
-        lowered = PurePosixPath(self.path.lower())
+        self.location, self.given_encoding = location, encoding
+        self.filesystem, path = locate(location)
+        self._call(shown(location), path)
+
+    def _call(self, name: str, path: str) -> None:
+        self.name, self.path = name, path
+        lowered = PurePosixPath(path.lower())
         self.compression = _COMPRESSIONS.get(lowered.suffix)
         self.suffix = (lowered.with_suffix("") if self.compression else lowered).suffix
-        self._given_encoding = encoding
+
+    def inside(self, path: str) -> Self:
+        """A file in this folder."""
+        file = copy.copy(self)
+        file._call(f"{self.name.rstrip('/')}/{path}", f"{self.path}/{path}")
+        return file
+
+    def raw(self) -> pa.NativeFile:
+        """As it is stored, and seekable."""
+        return self.filesystem.open_input_file(self.path)
+
+    @property
+    def size(self) -> int:
+        with self.raw() as raw:
+            return int(raw.size())
 
     def open(self) -> pa.NativeFile:
-        return self.filesystem.open_input_stream(self.path, compression=self.compression)
+        return pa.input_stream(self.raw(), compression=self.compression)
+
+    def start(self) -> bytes:
+        with self.open() as stream:
+            return bytes(stream.read(64))
 
     def read(self) -> bytes:
         """All of it, unpacked."""
@@ -45,20 +73,20 @@ class File:
 
     def _blocks(self) -> Iterator[bytes]:
         unpacked = unbroken = 0
-        with self.filesystem.open_input_file(self.path) as raw:
+        with self.raw() as raw:
             stream = pa.CompressedInputStream(raw, self.compression) if self.compression else raw
             while block := stream.read(_BLOCK):
                 unpacked += len(block)
                 unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
                 self.check_growth(raw.tell(), unpacked)
-                self._check_line(unbroken > MAX_LINE and self.suffix != ".json")
+                self._check_line(unbroken > MAX_LINE and self.suffix not in _WITHOUT_LINES)
                 yield block
 
     def check_growth(self, packed: int, unpacked: int) -> None:
-        if unpacked > max(_FREE_GROWTH, MAX_GROWTH * packed):
+        if unpacked > max(self.free_growth, MAX_GROWTH * min(packed, self.packed_size)):
             raise IgmcError(
                 f"{self.name} unpacks to over {MAX_GROWTH} times its size: if that is right, "
-                "give it as plain text"
+                "give it unpacked"
             )
 
     @property
@@ -69,7 +97,7 @@ class File:
     def encoding(self) -> str:
         """--encoding may be meant for another file, so it does not apply to UTF-8."""
         found = self._survey.encoding
-        name = found if found in ("utf-8", "utf-8-sig") else self._given_encoding or found
+        name = found if found in ("utf-8", "utf-8-sig") else self.given_encoding or found
         if name is None:
             raise IgmcError(
                 f"{self.name} is not text in a usual encoding: pass --encoding NAME, or give "
@@ -79,7 +107,7 @@ class File:
 
     @property
     def code_page_is_assumed(self) -> bool:
-        return self.encoding == "cp1252" and self._given_encoding is None
+        return self.encoding == "cp1252" and self.given_encoding is None
 
     @cached_property
     def _survey(self) -> Survey:
@@ -117,3 +145,18 @@ class File:
             raise IgmcError(
                 f"{self.name} has a line of over {MAX_LINE:,} characters: give one row on each line"
             )
+
+
+class HeldFile(File):
+    """One that has no path of its own: it came from an archive or a stream."""
+
+    def __init__(self, name: str, content: Callable[[], bytes], encoding: str | None) -> None:
+        self.location, self.given_encoding, self._get = name, encoding, content
+        self._call(name, name)
+
+    @cached_property
+    def _content(self) -> bytes:
+        return self._get()
+
+    def raw(self) -> pa.NativeFile:
+        return pa.BufferReader(self._content)

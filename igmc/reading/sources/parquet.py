@@ -71,7 +71,8 @@ def open_parquet(file: File, settings: ReadSettings) -> Sheet:
     # pandas stores its index last, but people see it, and keep a wide table's ids in it, first.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     names = sorted(schema.names, key=lambda name: name not in index)
-    names = [name for name in names if settings.is_wide or not name.startswith("__index_level_")]
+    has_ids = settings.is_wide and not settings.no_labels
+    names = [name for name in names if has_ids or not name.startswith("__index_level_")]
     names += [name for name in folder_values(paths[0]) if name not in names]
     sheet = TableSheet(file.name, names, read, settings)
     sheet.facts = {"format": "Parquet"}

@@ -12,6 +12,7 @@ from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, from_texts
 from igmc.reading.cells import is_missing
 from igmc.reading.header import Row
+from igmc.reading.names import simplify
 
 SAMPLE_ROWS = 200
 MAX_COLUMNS = 100_000
@@ -42,6 +43,12 @@ class Sheet(ABC):
         """Where a person would find a row of the loaded columns."""
         return f"row {row + 1}"
 
+    def read_like(self, other: Sheet) -> None:
+        """For a sheet that is made of another's cells, once those are loaded."""
+        self.skipped_rows = other.skipped_rows
+        self.is_spreadsheet = other.is_spreadsheet
+        self.code_page_is_assumed = other.code_page_is_assumed
+
     def label(self, position: int) -> str:
         return (self.header and self.header[position]) or f"column {position + 1}"
 
@@ -64,6 +71,20 @@ class Sheet(ABC):
 
     def repeats(self, position: int) -> bool:
         return len(set(cells := self.cells(position))) < len(cells)
+
+
+def position_of(sheet: Sheet, name: str) -> int | None:
+    if name.isdecimal() and 1 <= int(name) <= sheet.width:
+        return int(name) - 1
+    for spelling in (str, simplify):
+        found = [
+            at for at, cell in enumerate(sheet.header or []) if spelling(cell) == spelling(name)
+        ]
+        if len(found) > 1:
+            raise IgmcError(f"{sheet.name} has two columns {name!r}: name it by its position")
+        if found:
+            return found[0]
+    return None
 
 
 class NoRows(IgmcError):

@@ -1,16 +1,16 @@
-"""Sources that already have typed columns: tables in memory and sparse matrices."""
+"""Sources that already have typed columns: tables in memory."""
 
 import re
 from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column, plain
 from igmc.reading.cells import column_of, is_number, text_of
+from igmc.reading.header import is_long_header
 from igmc.reading.names import ITEM, USER, role_of
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, check_width
@@ -31,7 +31,10 @@ class TableSheet(Sheet):
         check_width(name, len(names))
         self._read = read
         heads = [_first_cells(column) for column in read(list(range(len(names))), False)]
-        unnamed = not settings.is_wide and all(map(_is_automatic, names))
+        if settings.is_wide:
+            unnamed = settings.no_labels and not is_long_header(names)
+        else:
+            unnamed = all(map(_is_automatic, names))
         header = None if unnamed else [name.strip() for name in names]
         super().__init__(name, header, len(names), map(list, zip(*heads, strict=True)))
         self.facts = {"format": "table"}
@@ -48,14 +51,7 @@ def _first_cells(column: Column) -> list[str]:
 
 
 def open_table(source: Any, settings: ReadSettings) -> Sheet:
-    if hasattr(source, "tocoo"):
-        matrix = source.tocoo()
-        if matrix.ndim != 2:
-            raise IgmcError("a sparse matrix of ratings needs two dimensions")
-        ids = (matrix.col, matrix.row) if settings.layout == "items-by-users" else matrix.coords
-        order = np.lexsort(ids[::-1])  # the same whether it was stored by row or by column
-        named = [("user", ids[0][order]), ("item", ids[1][order]), ("rating", matrix.data[order])]
-    elif hasattr(source, "iloc") and source.ndim == 2:
+    if hasattr(source, "iloc") and source.ndim == 2:
         named = _pandas_columns(source, settings)
     elif isinstance(source, Mapping) and all(map(_is_sequence, source.values())):
         named = list(source.items())
@@ -68,14 +64,17 @@ def open_table(source: Any, settings: ReadSettings) -> Sheet:
         named = list(zip(table.column_names, table.columns, strict=True))
     else:
         raise IgmcError(
-            "expected a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix, "
+            "expected a path, a pandas, Polars or Arrow table, an array or a sparse matrix, "
             f"not {type(source).__name__}"
         )
+    return table_of("the table", named, settings)
 
+
+def table_of(name: str, named: list[tuple[Any, Any]], settings: ReadSettings) -> Sheet:
     def read(positions: list[int], whole: bool) -> list[Column]:
         return [column_of(named[at][1] if whole else _head(named[at][1])) for at in positions]
 
-    return TableSheet("the table", [text_of(name) for name, _ in named], read, settings)
+    return TableSheet(name, [text_of(label) for label, _ in named], read, settings)
 
 
 def _head(values: Any) -> Any:
@@ -95,6 +94,8 @@ def _collect(source: Any) -> pa.Table:
 def _pandas_columns(frame: Any, settings: ReadSettings) -> list[tuple[Any, Any]]:
     """An index is data if it has a name, or if it is where a wide table keeps its ids."""
     columns = [(name, frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
+    if settings.no_labels and not is_long_header(list(map(text_of, frame.columns))):
+        return columns
     ids_in_index = settings.is_wide and bool(columns) and _has_ids_in_index(frame)
     levels = [
         (name, frame.index.get_level_values(at).to_series())
@@ -115,5 +116,5 @@ def _has_ids_in_index(wide: Any) -> bool:
         return False
     raise IgmcError(
         f"the wide table's first column, {first!r}, may hold ids or ratings: "
-        "put the ids in a named index, with set_index or rename_axis"
+        "put the ids in a named index, with set_index or rename_axis, or pass no_labels=True"
     )

@@ -35,7 +35,6 @@ from igmc.reading.sources.sheet import (
 
 # By their first lines. These would pass for tables, with the wrong meaning.
 _OTHER_TEXT = {
-    r"%%MatrixMarket.*": f"in Matrix Market format: {AS_CSV}",
     r"[-+\d.]+( +\d+:[-+\d.e]+){2,}": f"in libFM or LIBSVM format: {AS_CSV}",
     r"\d+:": f"in blocks under each item, as the Netflix Prize data is: {AS_CSV}",
 }
@@ -50,7 +49,7 @@ class TextSheet(Sheet):
     is_spreadsheet = True
 
     def __init__(self, file: File, settings: ReadSettings, may_be_list: bool) -> None:
-        self._file = file
+        self.file = file
         self._skip_bad_rows = settings.skip_bad_rows
         lines = first_rows(filter(str.strip, file.lines()), len, 1 << 22)
         if not lines:
@@ -63,11 +62,14 @@ class TextSheet(Sheet):
         self._separator = find_separator(file.name, lines, settings.separator, may_be_list)
         self._padded = self._separator == " " or any(f'{self._separator} "' in x for x in lines)
         trimmed = (Record(r.line, [cell.strip() for cell in r.cells]) for r in self._records())
-        records = first_rows((r for r in trimmed if any(r.cells)), lambda r: len(r.cells), 500_000)
+        counted = (r for r in trimmed if any(r.cells) or (settings.no_labels and r.cells[1:]))
+        records = first_rows(counted, lambda record: len(record.cells), 500_000)
         if not records:
             raise no_rows(file.name)
         header, first_data, width = find_top([record.cells for record in records], settings)
         data = records[first_data:]
+        if header is None and self._separator == " " and data:  # a line may end in a space
+            width = min(width, max(filled_width(record.cells) for record in data))
         super().__init__(file.name, header, width, (record.cells for record in data))
         self._first = data[0]
         self._read_by_arrow = False
@@ -82,11 +84,17 @@ class TextSheet(Sheet):
         return columns or gather((record.cells for record in self._sound_records()), positions)
 
     def place(self, row: int) -> str:
-        records = self._data_records() if self._read_by_arrow else self._sound_records()
-        return f"line {next(islice(records, row, None)).line}"
+        return f"line {next(islice(self._loaded_records(), row, None)).line}"
+
+    def row_numbers(self) -> list[int]:
+        """The line where each loaded row starts."""
+        return [record.line for record in self._loaded_records()]
+
+    def _loaded_records(self) -> Iterator[Record]:
+        return self._data_records() if self._read_by_arrow else self._sound_records()
 
     def _records(self) -> Iterator[Record]:
-        lines = self._file.lines()
+        lines = self.file.lines()
         if self._separator == "::":  # has no quoting: MovieLens titles may start with a quote
             for number, line in enumerate(lines, 1):
                 if line.rstrip("\r\n"):
@@ -101,12 +109,12 @@ class TextSheet(Sheet):
                 start = reader.line_num + 1
         except csv.Error as error:
             raise IgmcError(
-                f"{self._file.name}, line {start}: a quote seems never to be closed ({error})"
+                f"{self.file.name}, line {start}: a quote seems never to be closed ({error})"
             ) from None
 
     def _record(self, line: int, cells: Row) -> Record:
         """Only ASCII spaces go: in a wrong code page, the others may be letters."""
-        check_width(self._file.name, len(cells))
+        check_width(self.file.name, len(cells))
         return Record(line, [cell.strip(whitespace) for cell in cells])
 
     def _data_records(self) -> Iterator[Record]:
@@ -130,7 +138,7 @@ class TextSheet(Sheet):
 
     def _refuse_stray_quote(self, record: Record) -> None:
         """Even with --skip-bad-rows, since it is unknown how many ratings lie inside."""
-        if not self._file.has_quotes:
+        if not self.file.has_quotes:
             return
         for position, cell in enumerate(record.cells):
             if ("\n" in cell or "\r" in cell) and re.search(self._seam(position), cell):
@@ -156,19 +164,19 @@ class TextSheet(Sheet):
 
     def _load_with_arrow(self, positions: list[int]) -> list[Column] | None:
         """None unless Arrow reads just what `_sound_records` would."""
-        if self._padded and self._file.has_quotes:
+        if self._padded and self.file.has_quotes:
             return None
         step = len(self._separator)  # "::" is read as ":" with an empty column between any two
         count = max(len(self._first.cells), self.width)
         names = [str(at) for at in range(step * (count - 1) + 1)]
         real = names[: step * self.width : step]
         wanted = [real[at] for at in positions]
-        quoted = step == 1 and self._file.has_quotes
+        quoted = step == 1 and self.file.has_quotes
         texts = real if quoted else list(dict.fromkeys(wanted))
         types = dict.fromkeys(set(names) - set(real), pa.null()) | dict.fromkeys(texts, pa.string())
         options = (
             pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=self._first.line - 1, encoding=self._file.encoding
+                column_names=names, skip_rows=self._first.line - 1, encoding=self.file.encoding
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._separator[0], quote_char=quoted and '"', newlines_in_values=quoted
@@ -181,7 +189,7 @@ class TextSheet(Sheet):
             ),
         )
         try:
-            with self._file.open() as stream:
+            with self.file.open() as stream:
                 if not quoted:
                     table = pyarrow.csv.read_csv(stream, *options)
                     return [table[name] for name in wanted]

@@ -15,6 +15,7 @@ from igmc.reading.names import role_of
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.file import File
 from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, gather, no_rows
+from igmc.reading.sources.zips import check_members
 
 MAX_CELLS = 25_000_000  # from the first filled cell to the last; each takes 32 bytes, even if empty
 _filled_cells = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>').findall
@@ -23,15 +24,19 @@ _filled_cells = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>'
 class Worksheet(Sheet):
     is_spreadsheet = True
 
-    def __init__(self, name: str, tab: str, rows: dict[int, Row], settings: ReadSettings) -> None:
+    def __init__(self, file: File, tab: str, rows: dict[int, Row], settings: ReadSettings) -> None:
         """`rows` are the filled rows, by their number in the spreadsheet."""
+        self.file = file
+        if settings.no_labels:  # a row of holes keeps its place
+            holes = [""] * len(next(iter(rows.values())))
+            rows = {number: rows.get(number, holes) for number in range(1, max(rows) + 1)}
         filled = list(rows.values())
         header, first_data, _ = find_top(filled[:SAMPLE_ROWS], settings)
         self._numbers, self._rows = list(rows)[first_data:], filled[first_data:]
         # Cells cannot slip sideways here, so a note beside the table is only one more column.
         width = max(map(filled_width, [header or [], *self._rows]))
         header = header and header + [""] * (width - len(header))
-        super().__init__(name, header, width, self._rows[:SAMPLE_ROWS])
+        super().__init__(file.name, header, width, self._rows[:SAMPLE_ROWS])
         self.facts = {"format": "workbook", "sheet": tab}
         self.facts["title_rows"] = first_data - (header is not None)
 
@@ -41,13 +46,16 @@ class Worksheet(Sheet):
     def place(self, row: int) -> str:
         return f"row {self._numbers[row]}"
 
+    def row_numbers(self) -> list[int]:
+        return self._numbers
+
 
 def open_workbook(file: File, settings: ReadSettings) -> Worksheet:
     """The sheet whose header names the most roles: the others hold notes, titles or totals."""
     sheets, hidden = [], set()
-    for tab, is_visible, rows in _read_tabs(file):
+    for tab, is_visible, rows in _read_tabs(file, from_a=settings.no_labels):
         if rows and find_top(list(rows.values())[:SAMPLE_ROWS], settings).first_data < len(rows):
-            sheets.append(Worksheet(file.name, tab, rows, settings))
+            sheets.append(Worksheet(file, tab, rows, settings))
             hidden |= set() if is_visible else {sheets[-1]}
     if not sheets:
         raise no_rows(file.name)
@@ -69,7 +77,8 @@ def _promise(sheet: Worksheet) -> tuple[int, int]:
     return min(sheet.width, 3), len(roles)
 
 
-def _read_tabs(file: File) -> Iterator[tuple[str, bool, dict[int, Row]]]:
+def _read_tabs(file: File, from_a: bool) -> Iterator[tuple[str, bool, dict[int, Row]]]:
+    """Rows start at the first filled column, or else `from_a`, the very first."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     content = file.read()
@@ -81,7 +90,8 @@ def _read_tabs(file: File) -> Iterator[tuple[str, bool, dict[int, Row]]]:
             sheet = book.get_sheet_by_name(tab.name, load_merged_cells=False)
             rows = enumerate(sheet.iter_rows() if sheet.start else [], 1)
             filled = ((number, row) for number, row in rows if row.count("") < len(row))
-            texts = ((number, [text_of(cell) for cell in row]) for number, row in filled)
+            margin = [""] * (sheet.start[1] if sheet.start and from_a else 0)
+            texts = ((number, [*margin, *map(text_of, row)]) for number, row in filled)
             is_visible = tab.visible == SheetVisibleEnum.Visible
             yield tab.name, is_visible, {number: row for number, row in texts if any(row)}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -91,7 +101,7 @@ def _read_tabs(file: File) -> Iterator[tuple[str, bool, dict[int, Row]]]:
 def _check_size(file: File, content: bytes) -> None:
     """Before calamine, which makes room for the whole rectangle around the filled cells."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        file.check_growth(len(content), sum(part.file_size for part in archive.infolist()))
+        check_members(file, len(content), archive.infolist())
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             last_row, letters = 0, {b"A"}
             with archive.open(name) as part:
