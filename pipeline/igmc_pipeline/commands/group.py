@@ -7,10 +7,10 @@ import click
 
 FAMILIES = {
     "stages": ("extract", "train", "fit"),
-    "serving": ("predict", "explain", "draw", "evaluate", "export"),
+    "serving": ("predict", "explain", "draw", "evaluate"),
     "judging": ("cross-validate",),
     "matrices": ("complete",),
-    "server": ("serve",),
+    "server": ("serve", "export"),
     "lists": ("recommend", "similar", "audience"),
     "tools": ("inspect", "demo", "pretrain"),
     "bench": ("bench",),

@@ -15,7 +15,6 @@ from igmc_pipeline.commands.opening import (
     open_model,
     out_flag,
 )
-from igmc_pipeline.commands.server import export as export
 from igmc_pipeline.options import Command, json_flag
 from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
 
