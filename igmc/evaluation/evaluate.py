@@ -1,79 +1,77 @@
 """Measures a model on held-out ratings, beside the baselines."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from igmc.errors import IgmcError
-from igmc.evaluation.metrics import (
-    as_measured,
-    baseline_misses,
-    error_sums,
-    log_note,
-    paired_interval,
-    summarise,
-)
-from igmc.evaluation.ranking import evaluate_lists
-from igmc.evaluation.uncertainty import Trial
-from igmc.evidence.evidence import BASES, Evidence
-from igmc.evidence.unknown import note_unknown
+from igmc.evaluation.errors import ErrorLog, Errors
+from igmc.evaluation.ranking import ListLog, Lists
+from igmc.evaluation.running_bias import RunningBias
+from igmc.evaluation.timeline import Timeline
+from igmc.evidence.evidence import Evidence
 from igmc.model.ranker import Ranker
-from igmc.ratings.bias import BiasModel
+from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
+from igmc.runtime import progress
 from igmc.serving.scoring import Scorer
-from igmc.serving.uncertainty import forecast_of
-from igmc.subgraphs.extractor import Ids
 from igmc.subgraphs.graph import USER
 
-GROUPS = ("known", *BASES[1:])
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    n: int  # items in a list
+    share: float = 0.8  # that intervals are to hold
+    ranking: bool = False  # it is always done for events
+    replay: bool = False
+    for_page: bool = False  # which shows lists if it can, whether or not the summary has them
+    unit: Scale | None = None  # whose logarithm, if any, errors are taken in; else the model's
+
+
+class Findings(NamedTuple):
+    summary: dict[str, Any]
+    errors: Errors | None
+    lists: Lists | None
+    evidence: Evidence  # at the last moment
+    test: Ratings  # with its dense ids
 
 
 def evaluate(
-    scorer: Scorer, ranker: Ranker, seen: Evidence, test: Ratings, top: int | None, share: float
-) -> dict[str, Any]:
-    """Intervals are to hold `share`. With `top`, also the quality of lists of that length."""
+    scorer: Scorer, ranker: Ranker, seen: Evidence, test: Ratings, asked: Asked
+) -> Findings:
+    timeline, taken_out = _timeline(seen, test, asked.replay)
+    scale, test, unit = seen.scale, timeline.test, asked.unit or seen.scale
+    error_log = ErrorLog(scorer, timeline, unit) if scorer.ensemble.snapshots else None
+    reports_lists = asked.ranking or not error_log
+    list_log = None
+    if reports_lists or (asked.for_page and (test.values >= scale.liked_from).any()):
+        list_log = ListLog(ranker, timeline.start, test, asked.n, scorer.threads, asked.replay)
+    bias = RunningBias(timeline.ratings, unit)
+    with progress("Replaying", len(test), "ratings") as bar:
+        for moment in timeline.moments():
+            if error_log:
+                bias.catch_up(moment)
+                error_log.note(moment, bias)
+            if list_log:
+                list_log.note(moment.evidence, moment.rows, bias.model if error_log else None)
+            if asked.replay:
+                bar.update(moment.rows.stop - moment.rows.start)
+
+    errors = error_log.errors() if error_log else None
+    lists = list_log.lists() if list_log else None
+    summary: dict[str, Any] = errors.summary(asked.share) if errors else {"pairs": len(test)}
+    summary["taken_out"] = taken_out
+    if timeline.facts:
+        summary["replay"] = timeline.facts
+    if lists and reports_lists:
+        summary["ranking"] = lists.summary()
+    return Findings(summary, errors, lists, moment.evidence, test)
+
+
+def _timeline(seen: Evidence, test: Ratings, replay: bool) -> tuple[Timeline, int]:
+    """Also how many test pairs were among the model's ratings."""
     seen, users, items = seen.locate_ratings(test)
-    note_unknown(seen, users, items, features=scorer.features)
     evidence = seen.without(users, items)
-    remaining = evidence.ratings()
-    held_out = Ratings(
-        remaining.user_ids, remaining.item_ids, users, items, test.values, test.times
-    )
-    if not len(remaining):
-        raise IgmcError("taking the test pairs out leaves no ratings to predict them from")
-    taken_out = int(seen.degrees(USER).sum()) - len(remaining)
-    if top and not scorer.ensemble.snapshots:
-        ranking = evaluate_lists(ranker, evidence, held_out, top, scorer.threads)
-        return {"pairs": len(test), "taken_out": taken_out, "ranking": ranking}
-    scale = evidence.scale
-    bias, truth = BiasModel.fit(as_measured(remaining, scale)), as_measured(held_out, scale)
-    trial = None
-    if scorer.ensemble.distribution:
-        forecast = forecast_of(scorer, evidence, users, items, test.times)
-        predictions, trial = forecast.predictions, Trial.of(forecast, test.values, share)
-    else:
-        predictions = scorer.predict(evidence, users, items, times=test.times)
-    misses = {"model": scale.modelled(predictions) - truth.values} | baseline_misses(bias, truth)
-
-    def measures(rows: NDArray[np.bool_] | slice) -> dict[str, Any]:
-        errors = _compare({of: missed[rows] for of, missed in misses.items()}, users[rows])
-        return errors | {"distribution": trial and trial.summary(rows)}
-
-    basis = evidence.basis(users, items)
-    report = measures(slice(None)) | {"taken_out": taken_out} | log_note(scale)
-    report["groups"] = {
-        name: measures(rows) for place, name in enumerate(GROUPS) if (rows := basis == place).any()
-    }
-    if top:
-        report["ranking"] = evaluate_lists(ranker, evidence, held_out, top, scorer.threads, bias)
-    return report
-
-
-def _compare(misses: dict[str, NDArray[np.float64]], users: Ids) -> dict[str, Any]:
-    scores = {name: summarise(error_sums(missed)) for name, missed in misses.items()}
-    model = scores.pop("model")
-    # The two RMSEs differ by the mean of these terms.
-    total = model["rmse"] + scores["bias"]["rmse"]
-    terms = (np.square(misses["model"]) - np.square(misses["bias"])) / (total or 1)
-    return model | {"baselines": scores, "versus_bias": paired_interval(terms, users)}
+    held = evidence.ratings()
+    ids = held.user_ids, held.item_ids
+    test = Ratings(*ids, users, items, test.values, test.times, test.reading)
+    timeline = (Timeline.replayed if replay else Timeline.still)(evidence, held, test)
+    return timeline, int(seen.degrees(USER).sum()) - len(held)

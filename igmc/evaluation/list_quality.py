@@ -26,11 +26,7 @@ class Wanted(NamedTuple):
 
     @classmethod
     def of(cls, held_out: Ratings, threshold: float) -> Self:
-        liked = held_out.take(held_out.values >= threshold)
-        if not len(liked):
-            raise IgmcError(
-                f"--ranking needs test ratings of {threshold:.6g} or more, and there are none"
-            )
+        liked = held_out.take(liked_rows(held_out, threshold))
         users, counts = np.unique(liked.users, return_counts=True)
         return cls(users, counts, np.sort(_pairs(liked.users, liked.items)))
 
@@ -43,6 +39,14 @@ class Wanted(NamedTuple):
         ideal = np.cumsum(gains)[np.minimum(self.counts, len(gains)) - 1]
         listed = len(np.unique(lists[lists >= 0]))
         return Quality(hits @ gains / ideal, hits.sum(axis=1) / self.counts, listed)
+
+
+def liked_rows(held_out: Ratings, threshold: float) -> NDArray[np.bool_]:
+    if not (is_liked := held_out.values >= threshold).any():
+        raise IgmcError(
+            f"--ranking needs test ratings of {threshold:.6g} or more, and there are none"
+        )
+    return is_liked
 
 
 def _pairs(users: NDArray[np.int32], items: NDArray[np.int32]) -> NDArray[np.int64]:

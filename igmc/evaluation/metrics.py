@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from igmc.ratings.bias import BiasModel
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
-
-Z_95 = 1.96
 
 
 def as_measured(ratings: Ratings, scale: Scale) -> Ratings:
@@ -31,14 +30,10 @@ def summarise(sums: NDArray[np.float64]) -> dict[str, Any]:
     return {"rmse": (squares / pairs) ** 0.5, "mae": sizes / pairs, "pairs": int(pairs)}
 
 
-def baseline_misses(bias: BiasModel, held_out: Ratings) -> dict[str, NDArray[np.float64]]:
-    guesses = bias.predict(held_out.users, held_out.items)
-    return {"mean": bias.mean - held_out.values, "bias": guesses - held_out.values}
-
-
 def score_baselines(training: Ratings, held_out: Ratings) -> dict[str, dict[str, Any]]:
     bias = BiasModel.fit(training)
-    misses = baseline_misses(bias, held_out)
+    guesses = bias.predict(held_out.users, held_out.items)
+    misses = {"mean": bias.mean - held_out.values, "bias": guesses - held_out.values}
     scores = {name: summarise(error_sums(missed)) for name, missed in misses.items()}
     scores["bias"]["shrinkage"] = list(bias.shrinkage)
     return scores
@@ -52,7 +47,16 @@ def paired_interval(
     by_user = np.bincount(np.unique(users, return_inverse=True)[1], terms - difference)
     if len(by_user) < 2:
         return {"difference": difference, "interval": None, "verdict": "too few users to tell"}
-    margin = Z_95 * float(by_user.std(ddof=1)) * len(by_user) ** 0.5 / len(terms)
+    error = by_user.std(ddof=1) * len(by_user) ** 0.5 / len(terms)
+    return judged(difference, margin_of(error, len(by_user)), lower_wins=lower_wins)
+
+
+def margin_of(standard_error: float, samples: int) -> float:
+    """Half a 95% interval, by Student's t."""
+    return float(stdtrit(samples - 1, 0.975) * standard_error)
+
+
+def judged(difference: float, margin: float, *, lower_wins: bool) -> dict[str, Any]:
     low, high = difference - margin, difference + margin
     is_clear = high < 0 or low > 0
     verdict = (

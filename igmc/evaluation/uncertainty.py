@@ -59,3 +59,9 @@ def calibration_error(chances: Numbers, happened: NDArray[np.bool_], bins: int =
     """The gap between the mean chance and the share that came true, over bins weighted by size."""
     places = (chances * bins).astype(int).clip(max=bins - 1)
     return float(np.abs(np.bincount(places, chances - happened)).sum() / len(chances))
+
+
+def even_cut(ratings: Numbers) -> float:
+    """The rating that about half of them reach."""
+    cuts = np.unique(np.quantile(ratings, np.linspace(0, 1, 21), method="lower"))
+    return float(min(cuts, key=lambda cut: abs(np.mean(ratings >= cut) - 0.5)))

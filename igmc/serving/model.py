@@ -84,15 +84,16 @@ class Model(Listing):
         return self.titles.add_to(table.append_column("basis", basis))
 
     @public()
-    def explain(self, user: Id, item: Id) -> Explanation:
+    def explain(self, user: Id, item: Id, time: Any = None) -> Explanation:
         """Which of the user's ratings, and which other raters, moved the prediction.
 
         Args:
             user: One user's id.
             item: One item's id.
+            time: When it was rated, as in `predict`.
         """
         evidence, users, items = self.evidence.locate(as_id(user), as_id(item))
-        return explain(self.scorer, evidence, self.titles, users[0], items[0])
+        return explain(self.scorer, evidence, self.titles, users[0], items[0], as_times(time, 1))
 
     @public(ReadSettings)
     def plot_extremes(
@@ -120,9 +121,7 @@ class Model(Listing):
         """
         ratings = read_ratings(test, self._of_its_kind(ReadSettings.pick(locals())), partial=True)
         evidence, users, items = self.evidence.locate_ratings(ratings)
-        rows, predictions = draw_extremes(
-            self.scorer, evidence, self.titles, (users, items, ratings.values), path
-        )
+        rows, predictions = draw_extremes(self.scorer, evidence, users, items, ratings, path)
         numbers = {"prediction": predictions, "rating": ratings.values[rows]}
         return _pair_table(evidence, users[rows], items[rows], **numbers)
 
@@ -134,6 +133,8 @@ class Model(Listing):
         ranking: bool = False,
         n: int = 10,
         interval: float = 0.8,
+        replay: bool = False,
+        report: Location | None = None,
         columns: str | Sequence[str | int] | None = ReadSettings.columns,
         layout: str | None = ReadSettings.layout,
         no_labels: bool = ReadSettings.no_labels,
@@ -153,13 +154,24 @@ class Model(Listing):
             ranking: Also measure the recommended lists. For events, that is all there is.
             n: Items in a list.
             interval: The chance that the intervals to measure should hold.
+            replay: Go through the test in time order, adding each rating once it is predicted.
+            report: An .html file, to hold these and more figures as a page.
         """
-        ratings = self._more_ratings(test, ReadSettings.pick(locals()))
-        from igmc.evaluation.evaluate import evaluate  # its baselines import SciPy
+        reading = ReadSettings.pick(locals())
+        from igmc.evaluation.evaluate import Asked, evaluate  # its baselines import SciPy
+        from igmc.evaluation.report import check_page, write_page
 
-        length = list_length(n) if ranking or not self.scorer.ensemble.snapshots else None
-        share = checked_share(interval)
-        return evaluate(self.scorer, self.ranker, self.evidence, ratings, length, share)
+        n, share = list_length(n), checked_share(interval)
+        asked = Asked(n=n, share=share, ranking=ranking, replay=replay, for_page=report is not None)
+        if report is not None:
+            check_page(report, test)
+        ratings = self._more_ratings(test, reading)
+        evidence, users, items = self.evidence.locate_ratings(ratings)
+        note_unknown(evidence, users, items, features=self.scorer.features)
+        found = evaluate(self.scorer, self.ranker, evidence, ratings, asked)
+        if report is not None:
+            write_page(found, self, report)
+        return found.summary
 
     def _locate(self, users: Any, items: Any) -> tuple[Evidence, Ids, Ids]:
         users, items = some_ids(users), some_ids(items)

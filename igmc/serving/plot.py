@@ -1,9 +1,9 @@
-"""Pictures of subgraphs: users on the left, items on the right, edges coloured by rating."""
+"""Pictures of a prediction's effects, and of subgraphs."""
 
 import io
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,14 @@ from igmc.locations import Location, shown
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 
-MAX_NAMED_NODES = 40  # a side; beyond that, names would overlap
-MAX_NAME_LENGTH = 36
+MAX_NAME_LENGTH = 44
+RAISES, LOWERS = "#2166ac", "#c8501e"
+
+type Effect = tuple[str, float, float]  # a name, its rating, and how far that moved the prediction
 
 
 class Picture(NamedTuple):
     subgraph: Ratings  # its targets are user 0 and item 0
-    item_names: list[str]
     scale: Scale
     caption: str
 
@@ -45,17 +46,51 @@ def save_figure(figure: Any, path: Location) -> None:
     write_file(path, content.getvalue())
 
 
+def save_effects(
+    item: str, prediction: float, sides: Mapping[str, Sequence[Effect]], path: Location
+) -> None:
+    """Bars on one axis, in a panel for each side."""
+    heights = [max(len(effects), 1) + 0.4 for effects in sides.values()]
+    figure = new_figure(9, 2.2 + 0.27 * sum(heights))
+    figure.suptitle(
+        f"{_label(item)}: predicted {prediction:,.2f}", size=13, weight="bold", parse_math=False
+    )
+    panels = figure.subplots(len(sides), sharex=True, height_ratios=heights)
+    largest = max((abs(moved) for side in sides.values() for *_, moved in side), default=0) or 1
+    digits = max(0, 1 - int(np.floor(np.log10(largest))))
+    for axes, (heading, effects) in zip(panels, sides.items(), strict=True):
+        places, moves = range(len(effects)), [moved for *_, moved in effects]
+        bars = axes.barh(places, moves, 0.7, color=[RAISES if m > 0 else LOWERS for m in moves])
+        axes.bar_label(bars, [f"{moved:+,.{digits}f}" for moved in moves], padding=3, size=9)
+        names = [f"{_label(name)} · rated {rating:g}" for name, rating, _ in effects]
+        axes.set_yticks(places, names, size=9, parse_math=False)
+        axes.set_title(heading if effects else f"{heading}: none", size=10, weight="bold")
+        axes.set(xlim=(-1.3 * largest, 1.3 * largest), ylim=(max(len(effects), 1) - 0.3, -0.7))
+        axes.axvline(0, color="0.3", linewidth=0.8)
+        axes.tick_params(left=False, bottom=axes is panels[-1])
+        axes.spines[["left", "top", "right"]].set_visible(False)
+    panels[-1].set_xlabel(
+        "← lowers the prediction          raises it →\n"
+        "The prediction, less what it would be without that one rating"
+    )
+    save_figure(figure, path)
+
+
+def _label(name: str) -> str:
+    line = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    return line if len(line) <= MAX_NAME_LENGTH else line[: MAX_NAME_LENGTH - 1] + "…"
+
+
 def save_pictures(rows: Sequence[Sequence[Picture]], path: Location) -> None:
-    """A grid of subgraphs. One alone also gets its nodes' names."""
+    """A grid of subgraphs: users on the left, items on the right, edges coloured by rating."""
     columns = max(map(len, rows))
-    is_alone = len(rows) == columns == 1
-    figure = new_figure(*((9, 7) if is_alone else (2.4 * columns + 1, 4.2 * len(rows))))
+    figure = new_figure(2.4 * columns + 1, 4.2 * len(rows))
     grid = figure.subplots(len(rows), columns, squeeze=False)
     for axes in grid.flat:
         axes.set_axis_off()
     for row, pictures in zip(grid, rows, strict=True):
         for axes, picture in zip(row, pictures, strict=False):
-            edges = _draw(axes, picture, is_alone)
+            edges = _draw(axes, picture)
     figure.colorbar(edges, ax=grid, label="rating", shrink=0.5).solids.set_alpha(1)
     save_figure(figure, path)
 
@@ -69,7 +104,7 @@ def _heights(nodes: NDArray[Any], opposite: NDArray[Any], values: NDArray[Any], 
     return heights
 
 
-def _draw(axes: Any, picture: Picture, with_names: bool) -> Any:
+def _draw(axes: Any, picture: Picture) -> Any:
     from matplotlib.collections import LineCollection
 
     graph, scale = picture.subgraph, picture.scale
@@ -85,16 +120,10 @@ def _draw(axes: Any, picture: Picture, with_names: bool) -> Any:
         edges.set_alpha(float(np.clip(ink * width / max(1, int(rows.sum())), 0.02, 0.9)))
         axes.add_collection(edges)
 
-    sides = (left, graph.user_ids.to_pylist(), "right"), (right, picture.item_names, "left")
-    for x, (heights, names, alignment) in enumerate(sides):
+    for x, heights in enumerate((left, right)):
         size = min(25, 4000 / len(heights) ** 1.5 + 1)
         axes.scatter(np.full(len(heights) - 1, x), heights[1:], size, "0.3", zorder=3)
         axes.scatter([x], heights[:1], 90, "gold", edgecolors="black", zorder=3)
-        named = 0 if not with_names else len(names) if len(names) <= MAX_NAMED_NODES else 1
-        for name, height in zip(names[:named], heights, strict=False):
-            text = name if len(name) <= MAX_NAME_LENGTH else name[: MAX_NAME_LENGTH - 1] + "…"
-            style = {"ha": alignment, "va": "center", "size": 8, "parse_math": False}
-            axes.text(x + (0.03 if x else -0.03), height, text, **style)
     axes.set(xlim=(-0.08, 1.08), ylim=(-0.12, 1.16))
     axes.text(0.5, -0.09, picture.caption, ha="center", size=10, parse_math=False)
     return edges

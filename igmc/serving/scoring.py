@@ -1,8 +1,10 @@
 """Predictions for pairs, through the same extractor and network as training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 
@@ -18,12 +20,21 @@ from igmc.evidence.features import (
     features_of,
     fit_side,
 )
+from igmc.model.head_weights import Floats
 from igmc.model.heads import MEAN, Numbers
 from igmc.model.predictor import Piece, Predictor
 from igmc.model.traits import TraitEncoding
 from igmc.subgraphs.extractor import Extractor, Ids, Times
 from igmc.subgraphs.graph import ITEM, USER
-from igmc.subgraphs.settings import SubgraphSettings
+from igmc.subgraphs.packed import Subgraphs
+from igmc.subgraphs.settings import Context, SubgraphSettings
+
+PAIRS_IN_A_CASE = 256  # at most, since a case is extracted whole and on one thread
+
+
+class Case(NamedTuple):
+    evidence: Evidence
+    rows: slice  # the next of the pairs, to be predicted from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +50,43 @@ class Scorer(Predictor):
     def unclipped(
         self, evidence: Evidence, users: Ids, items: Ids, head_name: str = MEAN, times: Times = None
     ) -> Numbers:
-        if not self.ensemble.snapshots:
-            raise IgmcError(
-                "this model learned from events, so it has no ratings to predict or explain: use "
-                "recommend, with --candidates to rank items of your choice, or with --reasons"
-            )
-        self._check_features()
-        in_readout = self.ensemble.architecture.features > 0
-        context = context_of(evidence.scale, NO_FEATURES if in_readout else self.features)
+        context = self._context(evidence)
 
         def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:
             extractor = Extractor(evidence.graph, draw, context=context)
             for rows, chunk in extractor.stream(users, items, self.threads, times):
-                features = None
-                if in_readout:
-                    ids = evidence.ids[USER].take(users[rows]), evidence.ids[ITEM].take(items[rows])
-                    features = features_of(self.features, *ids)
+                features = self._readout_features(evidence, users[rows], items[rows])
                 yield Piece(rows, chunk.subgraphs, features)
+
+        return self.over_draws(len(users), pieces, "Predicting", head_name)
+
+    def across(
+        self,
+        cases: Iterable[Case],
+        users: Ids,
+        items: Ids,
+        head_name: str = MEAN,
+        times: Times = None,
+    ) -> Numbers:
+        """As `unclipped`, with its own evidence for each few pairs. Each draw iterates `cases`."""
+        evidence = next(iter(cases)).evidence
+        context = self._context(evidence)
+
+        def piece(draw: SubgraphSettings, some: list[Case]) -> Piece:
+            parts = [
+                Extractor(own.graph, draw, context=context)
+                .extract(users[rows], items[rows], 1, None if times is None else times[rows])
+                .subgraphs.to_arrow()
+                for own, rows in some
+            ]
+            rows = slice(some[0].rows.start, some[-1].rows.stop)
+            features = self._readout_features(evidence, users[rows], items[rows])
+            return Piece(rows, Subgraphs.from_arrow(pa.concat_arrays(parts)), features)
+
+        def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:
+            batches = _batches(cases, min(PAIRS_IN_A_CASE, len(users) // (4 * self.threads)))
+            with ThreadPoolExecutor(self.threads) as pool:
+                yield from pool.map(partial(piece, draw), batches, buffersize=self.threads + 1)
 
         return self.over_draws(len(users), pieces, "Predicting", head_name)
 
@@ -87,6 +118,22 @@ class Scorer(Predictor):
         users, items = (held and held.without(gone) for held, gone in sides)
         return replace(self, features=(users, items))
 
+    def _context(self, evidence: Evidence) -> Context:
+        if not self.ensemble.snapshots:
+            raise IgmcError(
+                "this model learned from events, so it has no ratings to predict or explain: use "
+                "recommend, with --candidates to rank items of your choice, or with --reasons"
+            )
+        self._check_features()
+        in_readout = self.ensemble.architecture.features > 0
+        return context_of(evidence.scale, NO_FEATURES if in_readout else self.features)
+
+    def _readout_features(self, evidence: Evidence, users: Ids, items: Ids) -> Floats | None:
+        if not self.ensemble.architecture.features:
+            return None
+        ids = evidence.ids[USER].take(users), evidence.ids[ITEM].take(items)
+        return features_of(self.features, *ids)
+
     def _check_features(self) -> None:
         for side, encoding, held in zip(SIDES, self.ensemble.encodings, self.features, strict=True):
             if encoding.width and held is None:
@@ -100,6 +147,17 @@ class Scorer(Predictor):
                     f"this model was trained with {side} features, and has none for these "
                     f"ratings: {remedy}"
                 )
+
+
+def _batches(cases: Iterable[Case], pairs: int) -> Iterator[list[Case]]:
+    batch: list[Case] = []
+    for case in cases:
+        batch.append(case)
+        if case.rows.stop - batch[0].rows.start >= pairs:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _with[T](both: tuple[T, T], side: int, new: T) -> tuple[T, T]:

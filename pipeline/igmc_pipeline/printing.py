@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import click
 
+from igmc.evaluation.cautions import cautions
 from igmc_pipeline.options import is_leader
 
+FEW_FOLDS = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # in a title or an id, these would steer a terminal
 
 
@@ -117,14 +121,57 @@ def distribution_summary(report: dict[str, Any]) -> str:
 
 def evaluation_summary(report: dict[str, Any]) -> str:
     parts = [errors_summary(report), distribution_summary(report)] if "rmse" in report else []
-    if report["taken_out"]:
-        parts.append(
-            f"{report['taken_out']:,} test pairs were among the model's ratings, and were taken "
-            "out first. If the model also trained on them, these figures flatter it."
-        )
     if ranking := report.get("ranking"):
         parts.append(ranking_summary(ranking, {"igmc": ranking}))
+    if replay := report.get("replay"):
+        parts.append(f"Replayed in time order, over {replay['moments']:,} moments.")
+    return "\n\n".join(parts + cautions(report))
+
+
+def folds_summary(result: dict[str, Any]) -> str:
+    parts, folds = [], result["folds"]
+    if versus := result.get("versus_bias"):
+        figures = {
+            "RMSE": ["rmse"],
+            "MAE": ["mae"],
+            "bias RMSE": ["baselines", "bias", "rmse"],
+            "mean RMSE": ["baselines", "mean", "rmse"],
+        }
+        table = _folds_table(result, _unit(result), figures)
+        parts.append(f"{table}\n{_gap('RMSE less the bias baseline', versus)}")
+    if versus := result.get("versus_popularity"):
+        n = folds[0]["ranking"]["n"]
+        figures = {
+            f"NDCG@{n}": ["ranking", "ndcg"],
+            f"recall@{n}": ["ranking", "recall"],
+            "coverage": ["ranking", "coverage"],
+            "popularity NDCG": ["ranking", "baselines", "popularity", "ndcg"],
+        }
+        parts.append(f"{_folds_table(result, '', figures)}\n{_gap('NDCG less popularity', versus)}")
+    if len(folds) < FEW_FOLDS:
+        parts.append(f"{len(folds)} folds say little about the spread, so the intervals are wide.")
     return "\n\n".join(parts)
+
+
+def _folds_table(result: dict[str, Any], corner: str, figures: dict[str, list[str]]) -> str:
+    """Each figure is given by its keys, from the outermost."""
+
+    def of(scores: dict[str, Any]) -> list[Any]:
+        return [reduce(getitem, keys, scores) for keys in figures.values()]
+
+    rows = [
+        [f"{result['split']} fold {number}", fold["train"], fold["pairs"], *of(fold)]
+        for number, fold in enumerate(result["folds"], 1)
+    ]
+    lows, highs = zip(*of(result["interval"]), strict=True)
+    ends = {"mean": of(result["mean"]), "95% from": lows, "95% to": highs}
+    rows += [[name, "", "", *values] for name, values in ends.items()]
+    return columns([corner, "train", "test", *figures], rows)
+
+
+def _gap(of: str, versus: dict[str, Any]) -> str:
+    ends = " (95%: {:+.4f} to {:+.4f})".format(*versus["interval"]) if versus["interval"] else ""
+    return f"{of}'s: {versus['difference']:+.4f}{ends}, {versus['verdict']}."
 
 
 def ranking_summary(ranking: dict[str, Any], ours: dict[str, Any]) -> str:
@@ -132,12 +179,9 @@ def ranking_summary(ranking: dict[str, Any], ours: dict[str, Any]) -> str:
     rows = [[name, of["ndcg"], of["recall"], of["coverage"]] for name, of in lists.items()]
     users = f"{ranking['users']:,}"
     users += f" of {ranking['of_users']:,}" if ranking.get("of_users", 0) > ranking["users"] else ""
-    interval = (
-        " (95%: {:+.4f} to {:+.4f})".format(*versus["interval"]) if versus["interval"] else ""
-    )
     lines = [
         columns([f"{users} users", f"NDCG@{n}", f"recall@{n}", "coverage"], rows),
-        f"NDCG less popularity's: {versus['difference']:+.4f}{interval}, {versus['verdict']}.",
+        _gap("NDCG less popularity", versus),
     ]
     if ranking["ignored_times"]:
         lines.append("The test rows lie within the users' past, so these lists ignore times.")

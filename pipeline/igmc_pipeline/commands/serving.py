@@ -19,6 +19,9 @@ from igmc_pipeline.options import Command, json_flag
 from igmc_pipeline.printing import evaluation_summary, explanation_summary, show
 
 share = click.FloatRange(0, 1, min_open=True, max_open=True)
+ranking_flag = click.option(
+    "--ranking", is_flag=True, help="Also measure the lists, as is always done for events."
+)
 
 
 @click.command(cls=Command)
@@ -54,15 +57,19 @@ def predict(pairs: str, out: str | None, as_json: bool, **options: Any) -> None:
 @click.argument("model")
 @click.option("--user", required=True, metavar="ID")
 @click.option("--item", required=True, metavar="ID")
-@click.option("--plot", metavar="FILE", help="Draw the subgraph to a .png, .svg or .pdf file.")
-@length_flag("Ratings to print for each side. JSON holds them all.")
+@click.option(
+    "--time", metavar="TIME", help="When it was rated, in the form of the ratings' times."
+)
+@click.option("--plot", metavar="FILE", help="Draw the effects to a .png, .svg or .pdf file.")
+@length_flag("Ratings to print and draw for each side. JSON holds them all.")
 @model_flags
 @json_flag
-def explain(user: str, item: str, plot: str | None, n: int, as_json: bool, **options: Any) -> None:
+def explain(plot: str | None, n: int, as_json: bool, **options: Any) -> None:
     """Show which ratings moved a prediction, and by how much."""
-    explanation = open_model(**options)[0].explain(user, item)
+    pair = [options.pop(name) for name in ("user", "item", "time")]
+    explanation = open_model(**options)[0].explain(*pair)
     if plot:
-        explanation.plot(plot)
+        explanation.plot(plot, n)
     show(explanation.to_dict(), as_json, lambda facts: explanation_summary(facts, n))
 
 
@@ -80,9 +87,7 @@ def draw(test: str, out: str, **options: Any) -> None:
 @click.command(cls=Command)
 @click.argument("model")
 @click.argument("test")
-@click.option(
-    "--ranking", is_flag=True, help="Also measure the lists, as is always done for events."
-)
+@ranking_flag
 @length_flag("Items in a list.")
 @click.option(
     "--interval",
@@ -92,10 +97,14 @@ def draw(test: str, out: str, **options: Any) -> None:
     metavar="SHARE",
     help="The chance that the intervals to measure should hold.",
 )
+@click.option(
+    "--replay", is_flag=True, help="Go in time order, adding each rating once it is predicted."
+)
+@click.option("--report", metavar="FILE", help="Also write an .html page, with more figures.")
 @model_flags
 @json_flag
 def evaluate(test: str, as_json: bool, **options: Any) -> None:
     """Score held-out ratings, beside the baselines."""
-    asked = {name: options.pop(name) for name in ("ranking", "n", "interval")}
+    asked = {name: options.pop(name) for name in ("ranking", "n", "interval", "replay", "report")}
     model, reading = open_model(**options)
     show(model.evaluate(test, **asked, **reading), as_json, evaluation_summary)
