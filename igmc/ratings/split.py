@@ -52,7 +52,7 @@ def _holding_order(ratings: Ratings, settings: SplitSettings) -> NDArray[np.intp
     shuffled = np.random.default_rng(settings.seed).permutation(len(ratings))
     if settings.split == "random":
         return shuffled
-    if ratings.times is None:
+    if ratings.times is None or np.isnan(ratings.times).any():
         reason = ratings.reading.get("time_problem") or (
             "no time column was found: name it with --columns USER,ITEM,RATING,TIME"
         )

@@ -44,7 +44,7 @@ def read_ratings(
         duplicates = resolve_duplicates(rows, "sum" if events else settings.duplicates)
         if len(rows.values) < counts.sum():
             levels = np.unique(rows.values, return_counts=True)[0]
-        rows.drop_incomplete_times(roles)
+        rows.note_missing_times(roles)
     reading = sheet.facts | rows.facts | {"duplicates": duplicates, "levels": len(levels)}
     reading |= column_facts(sheet, roles, events)
     users, items = rows.ids[USER], rows.ids[ITEM]

@@ -16,6 +16,7 @@ _LEFT_OUT = {
     "empty_ratings": "empty ratings left out",
     "unrated": 'ratings marked "not rated" left out',
     "zero_counts": "zero counts left out",
+    "other_kinds": "episodes, games and unread books left out",
     "summaries": "totals and averages left out",
     "skipped_rows": "bad rows skipped",
 }
@@ -71,7 +72,9 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
         _log.info(f"  not used: {', '.join(unused)} (choose with --columns)")
     if facts.get("other_sheets"):
         _log.info(f"  sheets not read: {', '.join(facts['other_sheets'])}")
-    if "time_problem" in facts:
+    if "time_problem" in facts and facts["times"]:
+        _log.info(f"  rows without a time: {facts['missing_times']:,} ({facts['time_problem']})")
+    elif "time_problem" in facts:
         _log.info(f"  times are not used: {facts['time_problem']}")
     for role, names in (("user", ratings.user_ids), ("item", ratings.item_ids)):
         if doubt := doubt_about_ids(names):

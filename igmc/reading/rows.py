@@ -33,6 +33,7 @@ class Rows:
     values: NDArray[np.float64] | None = None
     times: NDArray[np.float64] | None = None  # NaN where a row has none
     facts: dict[str, Any] = field(default_factory=dict)
+    others: dict[str, Ids] = field(default_factory=dict)  # columns of any further roles, as text
     _origins: NDArray[np.intp] | None = None  # each row's place in the sheet, once some are gone
 
     def place(self, row: int) -> str:
@@ -43,14 +44,17 @@ class Rows:
             return
         self._origins = np.flatnonzero(mask) if self._origins is None else self._origins[mask]
         self.ids = {role: ids.take(mask) for role, ids in self.ids.items()}
+        self.others = {role: cells.take(mask) for role, cells in self.others.items()}
         self.values = None if self.values is None else self.values[mask]
         self.times = None if self.times is None else self.times[mask]
 
-    def drop_incomplete_times(self, roles: Roles) -> None:
+    def note_missing_times(self, roles: Roles) -> None:
+        """The other rows keep theirs, unless they are the fewer."""
         if self.times is not None and not (known := np.isfinite(self.times)).all():
             place = self.place(int(known.argmin()))
             self.facts["time_problem"] = f"{self.sheet.label(roles[TIME])} holds no time in {place}"
-            self.times = None
+            self.facts["missing_times"] = int(np.count_nonzero(~known))
+            self.times = np.where(known, self.times, np.nan) if known.mean() > 0.5 else None
 
 
 def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool = False) -> Rows:
@@ -81,10 +85,10 @@ def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool =
     order = sorted(roles, key=lambda role: role in (USER, ITEM))  # ids need the most memory
     with ThreadPoolExecutor(min(2, pa.cpu_count())) as pool:
         parsed = dict(zip(order, pool.map(parse, order), strict=True))
-    rows.ids = {role: parsed[role] for role in (USER, ITEM) if role in roles}
-    rows.times = parsed.get(TIME)
+    rows.ids = {role: parsed.pop(role) for role in (USER, ITEM) if role in roles}
+    rows.times = parsed.pop(TIME, None)
     rows.values, unrated = parsed.pop(RATING, (None, None))
-    del parsed
+    rows.others = parsed
     rows.keep(_usable(rows, unrated, rating_cells, settings, events))
     if events and rows.values is None:
         rows.values = np.ones(len(rows.ids[ITEM].codes))

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from igmc.errors import IgmcError
+from igmc.ratings.split import SplitSettings, split_ratings
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources import file
@@ -261,6 +262,13 @@ def test_unusable_times_do_not_stop_reading(read, times, problem):
     ratings = read("user,item,rating,date\n1,1,2,{}\n1,2,3,{}\n".format(*times))
     assert ratings.times is None
     assert problem in ratings.reading["time_problem"]
+
+
+def test_one_missing_time_leaves_the_others(read):
+    ratings = read("user,item,rating,time\n1,1,2,1000\n1,2,3,\n2,1,4,3000\n")
+    np.testing.assert_array_equal(ratings.times, [1000, np.nan, 3000])
+    with pytest.raises(IgmcError, match=r"needs a time for each rating.*line 3"):
+        split_ratings(ratings, SplitSettings(split="time"))
 
 
 pieces = st.sampled_from(
