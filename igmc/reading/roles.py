@@ -79,6 +79,8 @@ def complete_keys(sheet: Sheet, roles: Roles, keys: Keys, advised: Keys) -> Role
     ids = [at for at in ids if USER not in keys or sheet.repeats(at)]  # or they number the rows
     names = [] if ids else [at for at in unused if role_of(sheet.label(at)) == TITLE]
     able = ids + _spare(sheet, roles)
+    if keys == (ITEM,) and len(names) == 1:  # in a history, `name` is the item's
+        return roles | {ITEM: names[0]}
     if len(missing) == len(able) == 1 and not names:
         sheet.facts["unnamed_role"] = missing[0]
         return roles | {missing[0]: able[0]}
