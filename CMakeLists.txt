@@ -13,6 +13,8 @@ find_package(Threads REQUIRED)
 file(GLOB engine_sources CONFIGURE_DEPENDS csrc/parallel.cpp csrc/*/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 list(REMOVE_ITEM engine_sources ${binding_sources})
+# The guide's inputs must have the same bits on every processor.
+set_source_files_properties(csrc/guide/numerics.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC csrc)
 target_compile_options(engine PUBLIC -Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno)

@@ -14,6 +14,7 @@ struct Extraction::Workspace {
   Guide guide;
   Inducer inducer;
   Neighbourhood chosen;
+  std::vector<uint32_t> items;
   std::vector<uint8_t> packed;
   size_t packed_bytes = 0;
 
@@ -101,7 +102,9 @@ Extraction::Extraction(const Graph& graph, Commons& commons, const ExtractOption
   const auto cut_task = [&](size_t number, size_t worker) {
     Workspace& space = *workspaces_[worker];
     const auto task = tasks[number];
-    space.guide.expect(commons, task.size);
+    space.items.clear();
+    for (size_t pair : task) space.items.push_back(pairs[kItem][pair]);
+    space.guide.expect(commons, {space.items.data(), task.size});
     for (size_t pair : task) {
       const Header header = space.cut(graph, options, {pairs[kUser][pair], pairs[kItem][pair]},
                                       times.size ? times[pair] : NAN);
@@ -133,7 +136,7 @@ BySide<std::vector<uint32_t>> subgraph_nodes(const Graph& graph, Commons& common
                                              const ExtractOptions& options, BySide<uint32_t> pair) {
   check(graph, options.bounds, {{{&pair[kUser], 1}, {&pair[kItem], 1}}});
   auto space = spare_workspaces.take();
-  space->guide.expect(commons, 1);
+  space->guide.expect(commons, {&pair[kItem], 1});
   with_sums(graph, commons, options, [&] { space->cut(graph, options, pair, NAN); });
   auto nodes = space->chosen.nodes;
   spare_workspaces.put_back(std::move(space));

@@ -1,5 +1,7 @@
 #include "graph/follower.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -39,6 +41,12 @@ void Table::reset(size_t bytes) {
   block_.reset();
   block_.reset(std::calloc(bytes + 1, 1));
   if (!block_) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+  // Reads are scattered, and with small pages most would miss the TLB.
+  constexpr uintptr_t kHugePage = 2 << 20;
+  const auto first = reinterpret_cast<uintptr_t>(block_.get()) / kHugePage * kHugePage + kHugePage;
+  if (bytes > 2 * kHugePage) madvise(reinterpret_cast<void*>(first), bytes / kHugePage * kHugePage - kHugePage, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace igmc

@@ -14,6 +14,10 @@ uint64_t last_counted_key(const Graph& graph, uint32_t item) {
   return graph.key(kUser, graph.row(kItem, item).nodes[kMaxRaters - 1]);
 }
 
+void prefetch(Span<const Commons::Lead> leads) {
+  for (size_t at = 0; at < std::min<size_t>(leads.size, 128); at += 16) __builtin_prefetch(&leads[at]);
+}
+
 // How many of a row's raters have a key of at most `key`.
 uint32_t raters_up_to(const Graph& graph, const Row& row, uint64_t key) {
   if (key == UINT64_MAX) return row.size;
@@ -69,7 +73,9 @@ const Commons::Cell* Commons::row(const Graph& graph, uint32_t slot) {
       if (const Lead* lead = find_lead(user, slot)) add_terms(user, lead, 1);
     };
     const Row& raters = graph.row(kItem, kept.item);
-    for (uint32_t user : Span<const uint32_t>{raters.nodes, between_ends(graph, slot, 0).second}) {
+    for (uint32_t at = 0, end = between_ends(graph, slot, 0).second; at < end; ++at) {
+      const uint32_t user = raters.nodes[at];
+      if (at + 2 < end) prefetch(leads(raters.nodes[at + 2]));
       if (std::find(stale_.begin(), stale_.end(), user) == stale_.end()) add(user);
     }
     for (uint32_t user : stale_) add(user);
@@ -81,12 +87,12 @@ const Commons::Cell* Commons::row(const Graph& graph, uint32_t slot) {
 void Commons::describe(const Graph& graph, uint32_t user) {
   const Moments& moments = graph.moments(kUser, user);
   user_offsets_[user] = static_cast<int16_t>(shared_offset(moments));
-  user_norms_[user] = user_inverse_norms(moments, std::max<int64_t>(moments.count - 1, 0));
+  standings_[user] = {user_inverse_norms(moments, std::max<int64_t>(moments.count - 1, 0)), user_offsets_[user]};
 }
 
 void Commons::start(const Graph& graph) {
   const size_t users = graph.size(kUser);
-  room(user_offsets_, users), room(user_norms_, users);
+  room(user_offsets_, users), room(standings_, users);
   for (uint32_t user = 0; user < users; ++user) describe(graph, user);
 
   const auto items = most_rated(graph, most_items_.value_or(0), kFewestRaters);
@@ -142,7 +148,7 @@ void Commons::refresh(const Graph& graph, uint32_t user) {
 
 void Commons::follow(const Graph& last, const Graph& graph, const std::vector<uint32_t>& users) {
   const size_t size = graph.size(kUser);
-  room(user_offsets_, size), room(user_norms_, size), room(leads_, size);
+  room(user_offsets_, size), room(standings_, size), room(leads_, size);
   for (uint32_t user : users) {
     if (user < size) describe(graph, user);
   }

@@ -12,6 +12,12 @@ namespace igmc {
 
 constexpr uint32_t kNoSlot = UINT32_MAX;
 
+// A user, as a rater of others' items.
+struct Standing {
+  Likeness inverse_norms;
+  int32_t offset;
+};
+
 class Commons : public Follower {
  public:
   // Modulo 2³², for the item of a row and that of a column.
@@ -31,7 +37,7 @@ class Commons : public Follower {
 
   int32_t item_offset(const Moments& of) const;
   const int16_t* user_offsets() const { return user_offsets_.data(); }
-  const Likeness* user_norms() const { return user_norms_.data(); }
+  const Standing& standing(uint32_t user) const { return standings_[user]; }
 
   uint32_t item(uint32_t slot) const { return kept_[slot].item; }
   size_t slots() const { return kept_.size(); }
@@ -67,8 +73,8 @@ class Commons : public Follower {
   void refresh(const Graph& graph, uint32_t user);
 
   const std::optional<uint16_t> most_items_;
-  std::vector<int16_t> user_offsets_;
-  std::vector<Likeness> user_norms_;
+  std::vector<Standing> standings_;
+  std::vector<int16_t> user_offsets_;  // again, since alone they fit the cache
   std::vector<std::vector<Lead>> leads_;  // by user
   std::vector<uint32_t> stale_;
   std::vector<uint32_t> slots_;  // by item

@@ -34,31 +34,19 @@ void add_among(Span<const RaterIndex::Entry> entries, int64_t sign, int64_t* sum
 
 }  // namespace
 
-// They are the user, the stale, and whoever stands at the cap on some item's raters.
-void RaterIndex::find_exceptions(const Graph& graph) {
-  exceptions_.clear(), terms_.clear();
-  if (served_ == 0) return;
-  excepted_ = commons_->stale_users();
-  excepted_.push_back(user_);
+void RaterIndex::find_exceptions() {
+  terms_.clear();
   uint16_t* place_of = room(place_of_slot_, commons_->slots());
-  for (uint32_t place = 0; place < served_; ++place) {
-    const Column& anchor = anchors_[order_[place]];
-    const auto [first, end] = commons_->between_ends(graph, anchor.slot, anchor.row_end);
-    const uint32_t* raters = graph.row(kItem, commons_->item(anchor.slot)).nodes;
-    excepted_.insert(excepted_.end(), raters + first, raters + end);
-    place_of[anchor.slot] = place + 1;
-  }
-  std::sort(excepted_.begin(), excepted_.end());
-  excepted_.erase(std::unique(excepted_.begin(), excepted_.end()), excepted_.end());
-  for (uint32_t user : excepted_) {
-    const size_t first = terms_.size();
-    for (const auto [slot, lead] : commons_->leads(user)) {
+  for (uint32_t place = 0; place < served_; ++place) place_of[slots_[place]] = place + 1;
+  for (Exception& exception : exceptions_) {
+    exception.first_term = terms_.size();
+    for (const auto [slot, lead] : commons_->leads(exception.user)) {
       if (!place_of[slot]) continue;
       const uint16_t place = place_of[slot] - 1;
       terms_.push_back({place, static_cast<int16_t>(lead - offsets_[place])});
     }
-    exceptions_.push_back({user, first, terms_.size()});
-    if (user < raters_.size()) raters_[user].served = 0;
+    exception.end_term = terms_.size();
+    if (exception.rater != kNone) raters_[exception.rater].served = 0;
   }
   for (uint32_t place = 0; place < served_; ++place) place_of[slots_[place]] = 0;
 }
@@ -90,9 +78,9 @@ void RaterIndex::compare_served() {
       row[earlier] = sums_of(cells[slots_[earlier]], own, offsets_[earlier]);
     }
   }
-  for (const auto [user, first, end] : exceptions_) {
+  for (const auto [user, rater, first, end] : exceptions_) {
     add_among({terms_.data() + first, end - first}, -1, sums);
-    if (user < raters_.size()) add_among(entries(raters_[user]), 1, sums);
+    if (rater != kNone) add_among(entries(raters_[rater]), 1, sums);
   }
   for (size_t place = 0; place < served_; ++place) {
     const Column& anchor = anchors_[order_[place]];
@@ -116,12 +104,11 @@ int64_t* RaterIndex::add_up_entries(const Column& item, bool beyond_served) {
   const Entry* entries = entries_.data();
   const auto item_votes = votes(item);
   for (const Vote& vote : item_votes) {
-    const Rater& rater = raters[vote.user];
-    __builtin_prefetch(&raters[(&vote)[2 * kVotesAhead].user]);
+    const Rater& rater = raters[vote.rater];
     const uint32_t first = beyond_served ? rater.served % Rater::kWithdrawn : 0;
     if (beyond_served && first == rater.entries) continue;
     if (&vote + kVotesAhead < item_votes.end()) {
-      __builtin_prefetch(entries + raters[(&vote)[kVotesAhead].user].first_entry);
+      __builtin_prefetch(entries + raters[(&vote)[kVotesAhead].rater].first_entry);
     }
     const int64_t residual = vote.residual;
     const Entry* block = entries + rater.first_entry + first;
@@ -142,12 +129,15 @@ int64_t* RaterIndex::add_up_entries(const Column& item, bool beyond_served) {
 void RaterIndex::add_from_commons(const Graph& graph, const Column& item, int64_t* sums) {
   const Commons::Cell* own = commons_->row(graph, item.slot);
   const int32_t offset = item.offset / 4;
-  for (size_t place = 0; place < served_; ++place) {
-    sums[place] += slots_[place] < item.slot
-                       ? sums_of(own[slots_[place]], offset, offsets_[place])
-                       : sums_of(rows_[place][item.slot], offsets_[place], offset);
+  const size_t earlier = std::lower_bound(&slots_[0], &slots_[0] + served_, item.slot) - &slots_[0];
+  for (size_t place = earlier; place < served_; ++place) __builtin_prefetch(rows_[place] + item.slot);
+  for (size_t place = 0; place < earlier; ++place) {
+    sums[place] += sums_of(own[slots_[place]], offset, offsets_[place]);
   }
-  for (const auto [user, first, end] : exceptions_) {
+  for (size_t place = earlier; place < served_; ++place) {
+    sums[place] += sums_of(rows_[place][item.slot], offsets_[place], offset);
+  }
+  for (const auto [user, rater, first, end] : exceptions_) {
     if (const auto* lead = commons_->find_lead(user, item.slot)) {
       add_products(lead->lead - offset, {terms_.data() + first, end - first}, -1, sums);
     }

@@ -135,7 +135,7 @@ void Guide::weigh_user_traits(const Graph& graph, const Context& context, Pair& 
   const size_t count = std::min<size_t>(votes.size, kMaxAlikeRaters);
   Trends trends;
   for (size_t at = 0; at < count; ++at) {
-    const uint64_t key = graph.key(kUser, votes[at].user);
+    const uint64_t key = graph.key(kUser, index_.user(votes[at].rater));
     trends.add(Four{traits->likeness(user, traits->find(key))},
                votes[at].residual / float{kResidualUnit});
   }

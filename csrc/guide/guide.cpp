@@ -22,7 +22,13 @@ void add_unranked(const Row& row, size_t ranked, size_t wanted, std::vector<uint
 
 }  // namespace
 
-void Guide::index_anchors(const Graph& graph, const Pair& pair) {
+void Guide::index_anchors(const Graph& graph, const Pair& pair, int thinned_side) {
+  asked_.clear();
+  for (uint32_t item : thinned_side == kUser ? Span<const uint32_t>{&pair.targets[kItem], 1} : expected_) {
+    // A thinned item may keep any of its raters.
+    const Row& row = graph.row(kItem, item);
+    asked_.push_back({row.nodes, thinned_side == kItem ? row.size : std::min(row.size, kMaxRaters + 1)});
+  }
   // One spare anchor stands in for the target item, so that a pair has the anchors that it would
   // have without its rating.
   const size_t anchors = std::min(pair.own().size, kMaxAnchors + 1);
@@ -33,8 +39,8 @@ void Guide::index_anchors(const Graph& graph, const Pair& pair) {
       std::count_if(pair.own().nodes, pair.own().nodes + anchors, [&](uint32_t item) {
         return commons_->slot(item) == kNoSlot && graph.row(kItem, item).size >= kNearest;
       });
-  is_pairwise_ = 3 * expected_pairs_ * kNearest * kNearest >= unserved * anchors;
-  index_.build(graph, *commons_, pair.user(), pair.own(), {places_.data(), anchors}, is_pairwise_);
+  is_pairwise_ = 3 * asked_.size() * kNearest * kNearest >= unserved * anchors;
+  index_.build(graph, *commons_, pair.user(), pair.own(), {places_.data(), anchors}, asked_, is_pairwise_);
   for (size_t anchor = 0; anchor < anchors; ++anchor) {
     const Moments& moments = index_.anchor(anchor).moments;
     room(anchor_facts_, anchors)[anchor] = {offset(moments), log_count(moments)};
@@ -55,7 +61,7 @@ void Guide::choose_first_hop(const Graph& graph, const Bounds& bounds, const Con
     const bool to_nothing = side == kItem && traits && traits->are_telling() && random.below(2);
     history = thinner_.thin(history, targets[1 - side], to_nothing, random);
   }
-  if (!is_indexed_ || thinned_side == kUser) index_anchors(graph, pair);
+  if (!is_indexed_ || thinned_side == kUser) index_anchors(graph, pair, thinned_side);
 
   const uint32_t place =
       thinned_side == kUser ? kNone : graph.find(kUser, pair.user(), targets[kItem]);
@@ -137,14 +143,17 @@ void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
       static_cast<int64_t>(kOffsetShare * kResidualUnit * offset(pair.user_moments()));
   index_.withdraw(pair.item_is_anchor ? kNone : pair.left_out);
   const int64_t own_term = pair.item_is_anchor ? Rater::term(1, pair.item.own_residual) : 0;
-  const Likeness* norms = commons_->user_norms();
+  Standing* standings = room(standings_, votes.size);
   for (size_t at = 0; at < votes.size; ++at) {
-    const auto [user, residual] = votes[at];
-    const Rater& rater = index_.rater(user);
+    standings[at] = commons_->standing(index_.user(votes[at].rater));
+  }
+  for (size_t at = 0; at < votes.size; ++at) {
+    const int32_t residual = votes[at].residual;
+    const Rater& rater = index_.rater(votes[at].rater);
     const int64_t agreement = Rater::agreement(rater.sums - residual * own_term, own_offset);
     const int32_t shared = rater.shared() - pair.item_is_anchor;
-    likeness[at] = {agreement * (own.taste * kProductUnit) * norms[user].taste,
-                    shared * own.audience * norms[user].audience};
+    likeness[at] = {agreement * (own.taste * kProductUnit) * standings[at].inverse_norms.taste,
+                    shared * own.audience * standings[at].inverse_norms.audience};
     scores[at] = std::max(0.0f, likeness[at].taste + likeness[at].audience);
   }
   const size_t wanted = std::max<size_t>(kNearest, bounds.max_nodes_per_hop);
@@ -167,7 +176,7 @@ void Guide::weigh_raters(Pair& pair) {
   for (size_t rank = 0; rank < count; ++rank) {
     const Vote vote = index_.votes(pair.item)[ranked_votes_[rank]];
     int64_t sum = 0;
-    for (const auto entry : index_.entries(index_.rater(vote.user))) {
+    for (const auto entry : index_.entries(index_.rater(vote.rater))) {
       sum += int64_t{weights[entry.place]} * entry.residual;
     }
     const float weight = pair.rater_weights[rank] /= total;
@@ -205,12 +214,11 @@ void Guide::survey_anchors(Pair& pair) const {
 // The same of all the raters, and their residuals.
 void Guide::survey_raters(Pair& pair) const {
   enum { kOffset, kTaste, kAudience };
-  const int16_t* offsets = commons_->user_offsets();
   Trends trends;
   const auto votes = index_.votes(pair.item);
   for (size_t at = 0; at < votes.size; ++at) {
     const auto [taste, audience] = rater_likeness_[at];
-    trends.add(Four{offsets[votes[at].user] / float{kScoreUnit}, taste, audience},
+    trends.add(Four{standings_[at].offset / float{kScoreUnit}, taste, audience},
                votes[at].residual / float{kResidualUnit});
   }
   TargetItemInputs& inputs = pair.item_inputs;
@@ -274,8 +282,9 @@ void Guide::add_raters(const Graph& graph, const Bounds& bounds, const Pair& pai
     own.weight = rank < kNearest ? 10 * pair.rater_weights[rank] : 0;
     own.gap_by_weight = own.weight * own.gap;
     own.said_by_taste = own.taste * said;
-    chosen.nodes[kUser].push_back(vote.user);
-    append_inputs(graph.moments(kUser, vote.user), own, chosen.inputs[kUser]);
+    const uint32_t user = index_.user(vote.rater);
+    chosen.nodes[kUser].push_back(user);
+    append_inputs(graph.moments(kUser, user), own, chosen.inputs[kUser]);
   }
   add_unranked(pair.histories[kItem].row, votes.size, wanted, chosen.nodes[kUser]);
 }

@@ -11,10 +11,10 @@ namespace igmc {
 
 class Guide {
  public:
-  // Says that the next so many pairs are one user's, and so can share work.
-  void expect(Commons& commons, size_t pairs) {
+  // Says that the next pairs are one user's with these items, and so can share work.
+  void expect(Commons& commons, Span<const uint32_t> items) {
     commons_ = &commons;
-    expected_pairs_ = pairs;
+    expected_ = items;
     is_indexed_ = false;
   }
 
@@ -37,7 +37,7 @@ class Guide {
     Traits::Of traits;
   };
 
-  void index_anchors(const Graph& graph, const Pair& pair);
+  void index_anchors(const Graph& graph, const Pair& pair, int thinned_side);
   void rank_anchors(const Graph& graph, const Bounds& bounds, Pair& pair);
   void weigh_anchors(const Graph& graph, Pair& pair);
   void rank_raters(const Bounds& bounds, Pair& pair);
@@ -64,7 +64,8 @@ class Guide {
   Commons* commons_ = nullptr;
   RaterIndex index_;
   RaterIndex nearest_index_;  // of one pair's nearest anchors, when index_ is not pairwise
-  size_t expected_pairs_ = 0;
+  Span<const uint32_t> expected_;
+  RaterIndex::Voters asked_;
   bool is_indexed_ = false, is_pairwise_ = false, is_recalled_ = false;
   Thinner thinner_;
   std::vector<uint32_t> places_;
@@ -73,10 +74,11 @@ class Guide {
 
   // For the pair in hand: by anchor, and by vote on the target item.
   std::vector<Likeness> anchor_likeness_, rater_likeness_;
+  std::vector<Standing> standings_;
   std::vector<float> anchor_weights_;
   std::vector<uint32_t> ranked_anchors_, ranked_votes_, reranked_;
   std::vector<float> scores_;
-  std::vector<uint64_t> sorting_;
+  std::vector<uint32_t> sorting_;
 };
 
 }  // namespace igmc

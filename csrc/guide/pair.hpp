@@ -52,7 +52,7 @@ std::array<float, kNearest> Guide::solve_process(const Graph& graph, const Pair&
                                                  const std::vector<uint32_t>& ranked, More more) {
   const size_t count = std::min(kNearest, ranked.size());
   if (!is_pairwise_) {
-    nearest_index_.build(graph, *commons_, pair.user(), pair.own(), {ranked.data(), count}, true);
+    nearest_index_.build(graph, *commons_, pair.user(), pair.own(), {ranked.data(), count}, {}, true);
   }
   const RaterIndex& index = is_pairwise_ ? index_ : nearest_index_;
   uint32_t places[kNearest], rows[kNearest];
@@ -60,7 +60,7 @@ std::array<float, kNearest> Guide::solve_process(const Graph& graph, const Pair&
     rows[a] = triangle(places[a] = index.place(is_pairwise_ ? ranked[a] : a));
   }
   const Likeness* pairwise = index.pairwise();
-  LinearSystem<kNearest> system;
+  LinearSystem system;
   for (size_t a = 0; a < count; ++a) {
     for (size_t b = a; b < count; ++b) {
       // Of the two ways round, the one that lies in the triangle is the larger.

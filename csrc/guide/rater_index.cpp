@@ -1,51 +1,108 @@
 #include "guide/rater_index.hpp"
 
+#include <cstring>
 #include <numeric>
 #include <utility>
+
+#include "simd.hpp"
 
 namespace igmc {
 namespace {
 
 constexpr size_t kSpareEntries = 16;  // that a block may read past the last
-constexpr size_t kVotesAhead = 12;
 
 }  // namespace
 
-template <bool Counts>
-Column RaterIndex::read(uint32_t item, const History& history, size_t first_vote) {
-  Column column{};
-  column.moments = history.moments;
-  const int32_t item_offset = column.offset = commons_->item_offset(column.moments);
-  const Row row = history.row;
-  Vote* const first = room(votes_, first_vote + kMaxRaters + kVotesAhead) + first_vote;
-  const int16_t* user_offsets = commons_->user_offsets();
-  uint16_t* counts = counts_.data();
-  uint32_t* voters = voters_.data() + voter_count_;
-  const uint32_t own = user_;
-  uint32_t count = 0, end = std::min(row.size, kMaxRaters);
-  int64_t squares = 0;
-  for (uint32_t at = 0; at < end; ++at) {
-    const uint32_t user = row.nodes[at];
-    if (user == own) {
-      end = std::min(row.size, end + 1);
-      continue;
+// The votes of those on the roll. All voters enter the squares.
+struct RaterIndex::Read {
+  template <class Isa>
+  static IGMC_INLINE void run(RaterIndex& self, const Row& row, Column& column, int64_t& squares, uint32_t& voters) {
+    Vote* __restrict const first = self.votes_.data() + column.first_vote;
+    Vote* __restrict next = first;
+    const int16_t* offsets = self.commons_->user_offsets();
+    const uint32_t *nodes = row.nodes, own = self.user_, end = column.row_end;
+    const int16_t* scores = row.scores;
+    const int32_t item_offset = column.offset;
+    const Roll::View roll = self.roll_.view();
+    int64_t sum = 0;
+    voters = end;
+    for (uint32_t at = 0; at < end; ++at) {
+      const uint32_t user = nodes[at];
+      if (__builtin_expect(user == own, 0)) {
+        --voters;
+        continue;
+      }
+      const int32_t residual = to_residual(scores[at] - offsets[user] - item_offset);
+      sum += residual * residual;
+      *next = {user, residual};
+      next += roll.has(user);
     }
-    const int32_t residual = to_residual(row.scores[at] - user_offsets[user] - item_offset);
-    first[count++] = {user, residual};
-    squares += residual * residual;
-    if (Counts) *voters = user, voters += counts[user]++ == 0;
+    uint16_t* __restrict counts = self.counts_.data();
+    for (Vote* vote = first; vote < next; ++vote) ++counts[vote->rater = roll.number_of(vote->rater)];
+    squares = sum;
+    column.end_vote = column.first_vote + (next - first);
   }
-  voter_count_ = voters - voters_.data();
+};
+
+uint32_t RaterIndex::end_of_votes(const Graph& graph, const Row& row, bool has_own) const {
+  if (row.size <= kMaxRaters) return row.size;
+  return kMaxRaters + (has_own && !graph.precedes(kUser, row.nodes[kMaxRaters - 1], user_));
+}
+
+void RaterIndex::read(const Row& row, size_t first_vote, Column& column) {
+  room(votes_, first_vote + kMaxRaters + 1);
   column.first_vote = first_vote;
-  column.end_vote = first_vote + count;
-  column.row_end = end;
+  int64_t squares;
+  uint32_t count;
+  dispatch<Read>(*this, row, column, squares, count);
   const Likeness norms = column.inverse_norms = {
       1 / std::sqrt(squares * kProductUnit + kItemTastePrior), 1 / std::sqrt(count + 1.0f)};
   column.with_itself = {squares * kProductUnit * (norms.taste * norms.taste),
                         count * (norms.audience * norms.audience)};
-  // The commons' sums have 32 bits, which hold any products of two such columns.
-  column.slot = squares <= INT32_MAX ? commons_->slot(item) : kNoSlot;
-  return column;
+  // The commons' sums have 32 bits, which hold the products of any two columns below this.
+  if (squares > INT32_MAX) column.slot = kNoSlot;
+}
+
+// The voters asked about and those on what the commons do not serve, and the exceptions: the user, the
+// stale, and whoever stands at the cap on some item's raters.
+void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
+  roll_.clear(graph.size(kUser));
+  for (const auto& voters : asked) roll_.add(voters);
+  excepted_ = commons_->stale_users();
+  excepted_.push_back(user_);
+  for (const Column& anchor : anchors_) {
+    const uint32_t* raters = graph.row(kItem, anchor.item).nodes;
+    if (anchor.slot == kNoSlot) {
+      roll_.add({raters, anchor.row_end});
+    } else {
+      const auto [first, end] = commons_->between_ends(graph, anchor.slot, anchor.row_end);
+      excepted_.insert(excepted_.end(), raters + first, raters + end);
+    }
+  }
+  std::sort(excepted_.begin(), excepted_.end());
+  excepted_.erase(std::unique(excepted_.begin(), excepted_.end()), excepted_.end());
+  exceptions_.clear();
+  for (const uint32_t& user : excepted_) {
+    if (user < graph.size(kUser)) roll_.add({&user, 1});
+  }
+  roll_.number();
+  for (uint32_t user : excepted_) {
+    exceptions_.push_back({user, user < graph.size(kUser) ? roll_.view().number_of(user) : kNone, 0, 0});
+  }
+}
+
+// False if the commons turn out not to serve for one of them, whose voters the roll then lacks.
+bool RaterIndex::read_anchors(const Graph& graph) {
+  counts_.assign(roll_.size(), 0);
+  bool are_served = true;
+  size_t vote_count = 0;
+  for (Column& anchor : anchors_) {
+    const uint32_t slot = anchor.slot;
+    read(graph.row(kItem, anchor.item), vote_count, anchor);
+    vote_count = anchor.end_vote;
+    are_served &= anchor.slot == slot;
+  }
+  return are_served;
 }
 
 void RaterIndex::order_anchors() {
@@ -67,10 +124,11 @@ void RaterIndex::order_anchors() {
 }
 
 void RaterIndex::make_room() {
+  Rater* raters = room(raters_, roll_.size());
   uint32_t total = 0;
-  for (uint32_t user : Span<const uint32_t>{voters_.data(), voter_count_}) {
-    raters_[user].first_entry = total;
-    total += std::exchange(counts_[user], 0);
+  for (size_t rater = 0; rater < roll_.size(); ++rater) {
+    raters[rater] = {0, total, 0, 0};
+    total += counts_[rater];
   }
   room(entries_, total + kSpareEntries);
 }
@@ -78,36 +136,33 @@ void RaterIndex::make_room() {
 void RaterIndex::enter(uint32_t place) {
   const Column& anchor = anchors_[order_[place]];
   const int64_t factor = Rater::term(1, anchor.own_residual);
-  const uint16_t is_served = place < served_;
   Rater* __restrict raters = raters_.data();
   Entry* __restrict entries = entries_.data();
-  for (const Vote& vote : votes(anchor)) {
-    __builtin_prefetch(&raters[(&vote)[kVotesAhead].user]);
-    Rater& rater = raters[vote.user];
-    const uint16_t earlier = rater.entries;
-    entries[rater.first_entry + earlier] = {static_cast<uint16_t>(place),
-                                            static_cast<int16_t>(vote.residual)};
-    rater.entries = earlier + 1;
-    rater.served += is_served;
-    rater.sums += vote.residual * factor;
+  for (const auto [index, residual] : votes(anchor)) {
+    Rater& rater = raters[index];
+    const uint32_t at = rater.first_entry + rater.entries++;
+    rater.sums += residual * factor;
+    const Entry entry{static_cast<uint16_t>(place), static_cast<int16_t>(residual)};
+    std::memcpy(entries + at, &entry, sizeof entry);
   }
 }
 
 void RaterIndex::build(const Graph& graph, Commons& commons, uint32_t user, const Row& own,
-                       Span<const uint32_t> ratings, bool pairwise) {
-  for (uint32_t voter : Span<const uint32_t>{voters_.data(), voter_count_}) raters_[voter] = {};
-  const size_t users = graph.size(kUser);
-  room(raters_, users), room(counts_, users), room(voters_, users + 1);
-  commons_ = &commons, user_ = user, withdrawn_ = kNone, voter_count_ = 0;
+                       Span<const uint32_t> ratings, const Voters& asked, bool pairwise) {
+  commons_ = &commons, user_ = user, withdrawn_ = kNone;
   anchors_.clear();
-  size_t vote_count = 0;
   for (uint32_t rating : ratings) {
-    const uint32_t item = own.nodes[rating];
-    const History history = History::whole(graph, kItem, {user, item});
-    Column& anchor = anchors_.emplace_back(read<true>(item, history, vote_count));
+    Column& anchor = anchors_.emplace_back();
+    anchor.slot = commons.slot(anchor.item = own.nodes[rating]);
+    anchor.moments = graph.moments(kItem, anchor.item);
+    anchor.moments.add(own.scores[rating], -1);
+    anchor.offset = commons.item_offset(anchor.moments);
     anchor.own_residual = to_residual(own.scores[rating] - anchor.offset);
-    vote_count = anchor.end_vote;
+    anchor.row_end = end_of_votes(graph, graph.row(kItem, anchor.item), true);
   }
+  do {
+    call_roll(graph, asked);
+  } while (!read_anchors(graph));
   order_anchors();
   make_room();
 
@@ -116,7 +171,8 @@ void RaterIndex::build(const Graph& graph, Commons& commons, uint32_t user, cons
     enter(place);
     rows_[place] = commons.row(graph, slots_[place]);
   }
-  find_exceptions(graph);
+  for (size_t at = 0; at < roll_.size(); ++at) raters_[at].served = raters_[at].entries;
+  find_exceptions();
   if (pairwise) {
     room(pairwise_, triangle(ratings.size));
     compare_served();
@@ -133,18 +189,27 @@ void RaterIndex::withdraw(uint32_t anchor) {
   for (const auto& [changed, sign] :
        {std::pair{std::exchange(withdrawn_, anchor), 1}, {anchor, -1}}) {
     if (changed == kNone) continue;
-    for (const auto [user, residual] : votes(anchors_[changed])) {
-      raters_[user].sums += Rater::term(sign * residual, anchors_[changed].own_residual);
-      raters_[user].served ^= Rater::kWithdrawn;
+    for (const auto [rater, residual] : votes(anchors_[changed])) {
+      raters_[rater].sums += Rater::term(sign * residual, anchors_[changed].own_residual);
+      raters_[rater].served ^= Rater::kWithdrawn;
     }
   }
 }
 
 Column RaterIndex::visit(const Graph& graph, uint32_t item, const History& history) {
-  Column column = read<false>(item, history, anchors_.empty() ? 0 : anchors_.back().end_vote);
-  if (column.slot == kNoSlot) return column;
-  const auto [first, end] = commons_->between_ends(graph, column.slot, column.row_end);
-  if (history.row.nodes != graph.row(kItem, item).nodes || first < end) column.slot = kNoSlot;
+  const Row& whole = graph.row(kItem, item);
+  const bool is_whole = history.row.nodes == whole.nodes;
+  Column column{};
+  column.item = item;
+  column.moments = history.moments;
+  column.offset = commons_->item_offset(column.moments);
+  column.row_end = end_of_votes(graph, history.row, history.moments.count < whole.size);
+  column.slot = is_whole ? commons_->slot(item) : kNoSlot;
+  if (column.slot != kNoSlot) {
+    const auto [first, end] = commons_->between_ends(graph, column.slot, column.row_end);
+    if (first < end) column.slot = kNoSlot;
+  }
+  read(history.row, anchors_.empty() ? 0 : anchors_.back().end_vote, column);
   return column;
 }
 

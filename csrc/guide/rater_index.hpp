@@ -3,23 +3,25 @@
 // The user's own ratings enter nothing here but each rater's agreement, and all sums are in
 // integers. So one index serves all of the user's pairs, and each can take its own term out
 // exactly. Sums for two items that the commons keep are read from there, and the rest are made from
-// the index. Both ways give the same numbers.
+// the index. Both ways give the same numbers. It holds only the raters that either needs.
 #pragma once
 
 #include "guide/commons.hpp"
 #include "guide/history.hpp"
+#include "guide/roll.hpp"
 
 namespace igmc {
 
 constexpr uint32_t kNone = UINT32_MAX;
 
 struct Vote {
-  uint32_t user;
+  uint32_t rater;  // in the index
   int32_t residual;
 };
 
 // One item, as the other users see it.
 struct Column {
+  uint32_t item;
   Moments moments;
   size_t first_vote, end_vote;
   int32_t offset;        // in score units, times kOffsetShare
@@ -54,14 +56,16 @@ struct Rater {
 
 class RaterIndex {
  public:
+  using Voters = std::vector<Span<const uint32_t>>;
+
   struct Entry {
     uint16_t place;  // of the anchor
     int16_t residual;
   };
 
-  // `ratings` are the anchors' places in the user's `own` row.
+  // `ratings` are the anchors' places in the user's `own` row. An item, be it an anchor or not, may then be asked about if its voters are among `asked`.
   void build(const Graph& graph, Commons& commons, uint32_t user, const Row& own,
-             Span<const uint32_t> ratings, bool pairwise);
+             Span<const uint32_t> ratings, const Voters& asked, bool pairwise);
 
   // An item that is no anchor. Its votes last until the next call.
   Column visit(const Graph& graph, uint32_t item, const History& history);
@@ -73,7 +77,8 @@ class RaterIndex {
   void withdraw(uint32_t anchor);
 
   const Column& anchor(size_t index) const { return anchors_[index]; }
-  const Rater& rater(uint32_t user) const { return raters_[user]; }
+  const Rater& rater(uint32_t index) const { return raters_[index]; }
+  uint32_t user(uint32_t index) const { return roll_.user(index); }
   Span<const Vote> votes(const Column& item) const {
     return {votes_.data() + item.first_vote, item.end_vote - item.first_vote};
   }
@@ -93,18 +98,22 @@ class RaterIndex {
  private:
   // What the commons hold of a user whose votes they do not rightly count.
   struct Exception {
-    uint32_t user;
+    uint32_t user, rater;  // the rater is kNone if the user is not in the graph
     size_t first_term, end_term;
   };
 
-  template <bool Counts>
-  Column read(uint32_t item, const History& history, size_t first_vote);
+  struct Read;
+
+  uint32_t end_of_votes(const Graph& graph, const Row& row, bool has_own) const;
+  void call_roll(const Graph& graph, const Voters& asked);
+  void read(const Row& row, size_t first_vote, Column& column);
+  bool read_anchors(const Graph& graph);
   void order_anchors();
   void make_room();
   void enter(uint32_t place);
 
   // In comparison.cpp.
-  void find_exceptions(const Graph& graph);
+  void find_exceptions();
   void compare_served();
   void compare_with_earlier(uint32_t place);
   int64_t* add_up_entries(const Column& item, bool beyond_served);
@@ -117,10 +126,9 @@ class RaterIndex {
   std::vector<Vote> votes_;
   std::vector<Entry> entries_;
 
-  std::vector<Rater> raters_;     // by user of the graph
-  std::vector<uint16_t> counts_;  // likewise, and zero between builds
-  std::vector<uint32_t> voters_;  // those with entries
-  size_t voter_count_ = 0;
+  Roll roll_;
+  std::vector<Rater> raters_;  // by number in the roll
+  std::vector<uint16_t> counts_;
 
   // By place, of which the first `served_` have slots, in their order.
   size_t served_ = 0;
