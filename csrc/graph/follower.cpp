@@ -45,7 +45,9 @@ void Table::reset(size_t bytes) {
   // Reads are scattered, and with small pages most would miss the TLB.
   constexpr uintptr_t kHugePage = 2 << 20;
   const auto first = reinterpret_cast<uintptr_t>(block_.get()) / kHugePage * kHugePage + kHugePage;
-  if (bytes > 2 * kHugePage) madvise(reinterpret_cast<void*>(first), bytes / kHugePage * kHugePage - kHugePage, MADV_HUGEPAGE);
+  if (bytes > 2 * kHugePage)
+    madvise(reinterpret_cast<void*>(first), bytes / kHugePage * kHugePage - kHugePage,
+            MADV_HUGEPAGE);
 #endif
 }
 

@@ -15,7 +15,8 @@ uint64_t last_counted_key(const Graph& graph, uint32_t item) {
 }
 
 void prefetch(Span<const Commons::Lead> leads) {
-  for (size_t at = 0; at < std::min<size_t>(leads.size, 128); at += 16) __builtin_prefetch(&leads[at]);
+  for (size_t at = 0; at < std::min<size_t>(leads.size, 128); at += 16)
+    __builtin_prefetch(&leads[at]);
 }
 
 // How many of a row's raters have a key of at most `key`.
@@ -87,7 +88,8 @@ const Commons::Cell* Commons::row(const Graph& graph, uint32_t slot) {
 void Commons::describe(const Graph& graph, uint32_t user) {
   const Moments& moments = graph.moments(kUser, user);
   user_offsets_[user] = static_cast<int16_t>(shared_offset(moments));
-  standings_[user] = {user_inverse_norms(moments, std::max<int64_t>(moments.count - 1, 0)), user_offsets_[user]};
+  standings_[user] = {user_inverse_norms(moments, std::max<int64_t>(moments.count - 1, 0)),
+                      user_offsets_[user]};
 }
 
 void Commons::start(const Graph& graph) {

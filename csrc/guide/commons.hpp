@@ -74,7 +74,7 @@ class Commons : public Follower {
 
   const std::optional<uint16_t> most_items_;
   std::vector<Standing> standings_;
-  std::vector<int16_t> user_offsets_;  // again, since alone they fit the cache
+  std::vector<int16_t> user_offsets_;     // again, since alone they fit the cache
   std::vector<std::vector<Lead>> leads_;  // by user
   std::vector<uint32_t> stale_;
   std::vector<uint32_t> slots_;  // by item

@@ -1,10 +1,11 @@
 // The sums over two items' common voters: from the commons where they serve, else from the index.
 #include "guide/rater_index.hpp"
+#include "simd.hpp"
 
 namespace igmc {
 namespace {
 
-constexpr size_t kBlock = 4, kVotesAhead = 6;
+constexpr size_t kBlock = 8;
 
 // One addition keeps two sums: the products in the low bits, and their number above them.
 constexpr int kCountShift = 44;
@@ -82,47 +83,73 @@ void RaterIndex::compare_served() {
     add_among({terms_.data() + first, end - first}, -1, sums);
     if (rater != kNone) add_among(entries(raters_[rater]), 1, sums);
   }
-  for (size_t place = 0; place < served_; ++place) {
-    const Column& anchor = anchors_[order_[place]];
-    to_likeness(sums + triangle(place), anchor, place, &pairwise_[triangle(place)]);
-    pairwise_[triangle(place) + place] = anchor.with_itself;
-  }
+  for (uint32_t place = 0; place < served_; ++place) fill_row(sums + triangle(place), place);
+}
+
+void RaterIndex::fill_row(const int64_t* sums, uint32_t place) {
+  const Column& anchor = anchors_[order_[place]];
+  Likeness* row = &pairwise_[triangle(place)];
+  to_likeness(sums, anchor, place, row);
+  row[place] = anchor.with_itself;
+  std::transform(row, row + place + 1, &covariances_[triangle(place)], covariance);
 }
 
 void RaterIndex::compare_with_earlier(uint32_t place) {
-  const Column& anchor = anchors_[order_[place]];
-  to_likeness(add_up_entries(anchor, false), anchor, place, &pairwise_[triangle(place)]);
-  pairwise_[triangle(place) + place] = anchor.with_itself;
+  fill_row(add_up_entries(anchors_[order_[place]], false), place);
 }
+
+void RaterIndex::look_up(size_t anchor, Likeness* out) const {
+  const uint32_t own = places_[anchor];
+  for (uint32_t place = 0; place < order_.size(); ++place) {
+    out[order_[place]] = pairwise_[place < own ? triangle(own) + place : triangle(place) + own];
+  }
+}
+
+// Most raters have few entries, and a loop over each one's would mispredict its end. So whole
+// blocks of products are laid end to end, each over the idle part of the last, and added at the
+// end.
+struct RaterIndex::AddUp {
+  template <class Isa>
+  static IGMC_INLINE void run(RaterIndex& self, Span<const Pending> pending,
+                              int64_t* __restrict sums) {
+    typedef int32_t Block __attribute__((vector_size(4 * kBlock)));
+    static_assert(sizeof(Entry) == 4 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+    const Entry* entries = self.entries_.data();
+    uint32_t* const places = room(self.product_places_, kBlock * pending.size);
+    int32_t* const values = room(self.products_, kBlock * pending.size);
+    size_t count = 0;
+    for (auto [first, left, residual] : pending) {
+      for (; left > kBlock; left -= kBlock, first += kBlock) {
+        add_products(residual, {entries + first, kBlock}, 1, sums);
+      }
+      Block block;
+      std::memcpy(&block, entries + first, sizeof block);
+      const Block place = block & 0xffff, value = (block >> 16) * residual;
+      std::memcpy(places + count, &place, sizeof place);
+      std::memcpy(values + count, &value, sizeof value);
+      count += left;
+    }
+    for (size_t at = 0; at < count; ++at) sums[places[at]] += values[at] + kOneMore;
+  }
+};
 
 // By place, over the entries of the item's voters.
 int64_t* RaterIndex::add_up_entries(const Column& item, bool beyond_served) {
-  const size_t spare = anchors_.size();
-  int64_t* __restrict sums = room(sums_, spare + kBlock);
-  std::fill_n(sums, spare + kBlock, 0);
+  int64_t* sums = room(sums_, anchors_.size());
+  std::fill_n(sums, anchors_.size(), 0);
   const Rater* raters = raters_.data();
   const Entry* entries = entries_.data();
-  const auto item_votes = votes(item);
-  for (const Vote& vote : item_votes) {
-    const Rater& rater = raters[vote.rater];
-    const uint32_t first = beyond_served ? rater.served % Rater::kWithdrawn : 0;
-    if (beyond_served && first == rater.entries) continue;
-    if (&vote + kVotesAhead < item_votes.end()) {
-      __builtin_prefetch(entries + raters[(&vote)[kVotesAhead].rater].first_entry);
-    }
-    const int64_t residual = vote.residual;
-    const Entry* block = entries + rater.first_entry + first;
-    size_t left = rater.entries - first;
-    for (; left > kBlock; left -= kBlock, block += kBlock) {
-      add_products(residual, {block, kBlock}, 1, sums);
-    }
-    // A whole last block spares branches. What lies past its end adds to spare sums.
-#pragma GCC unroll 4
-    for (size_t k = 0; k < kBlock; ++k) {
-      const size_t place = block[k].place, is_real = -size_t{k < left};
-      sums[(place & is_real) | ((spare + k) & ~is_real)] += residual * block[k].residual + kOneMore;
-    }
+  Pending* const first = room(pending_, kMaxRaters + 1);
+  Pending* __restrict next = first;
+  const uint16_t mask = beyond_served ? Rater::kWithdrawn - 1 : 0;
+  for (const auto [index, residual] : votes(item)) {
+    const Rater& rater = raters[index];
+    const uint16_t passed = rater.served & mask, left = rater.entries - passed;
+    __builtin_prefetch(entries + (left ? rater.first_entry + passed : 0));
+    *next = {rater.first_entry + passed, left, static_cast<int16_t>(residual)};
+    next += left > 0;
   }
+  dispatch<AddUp>(*this, Span<const Pending>{first, static_cast<size_t>(next - first)}, sums);
   return sums;
 }
 
@@ -130,7 +157,8 @@ void RaterIndex::add_from_commons(const Graph& graph, const Column& item, int64_
   const Commons::Cell* own = commons_->row(graph, item.slot);
   const int32_t offset = item.offset / 4;
   const size_t earlier = std::lower_bound(&slots_[0], &slots_[0] + served_, item.slot) - &slots_[0];
-  for (size_t place = earlier; place < served_; ++place) __builtin_prefetch(rows_[place] + item.slot);
+  for (size_t place = earlier; place < served_; ++place)
+    __builtin_prefetch(rows_[place] + item.slot);
   for (size_t place = 0; place < earlier; ++place) {
     sums[place] += sums_of(own[slots_[place]], offset, offsets_[place]);
   }

@@ -14,8 +14,8 @@ float rough_log2(float value) {
 // For a gap in units of the times' spread. It falls alike with each doubling, so it suits seconds
 // and months at once; being convex, it is a valid covariance.
 float closeness(float gap) {
-  if (std::isnan(gap)) return 0;
-  return std::max(0.0f, kFarthestOctave - rough_log2(gap + kInstant)) * kClosenessPerOctave;
+  const float octaves = kFarthestOctave - rough_log2(gap + kInstant);  // far below 0 for a NaN
+  return (octaves + std::abs(octaves)) * (kClosenessPerOctave / 2);
 }
 
 // Weights at four scales of time.
@@ -45,19 +45,30 @@ void Guide::recall_user(const Graph& graph, const Context& context, const Pair& 
   is_recalled_ = true;
 }
 
-// How far the estimate moves when `more` joins the covariance, and so the choice of anchors.
-template <class More>
-float Guide::shift_by(const Graph& graph, const Pair& pair, float share_in_ranking, More more) {
+// How far the estimate moves when more(a fact of one item, that of another) joins the covariance,
+// and so the choice of anchors.
+template <class Fact, class FactOf, class More>
+float Guide::shift_by(const Graph& graph, const Pair& pair, float share_in_ranking, Fact of_target,
+                      FactOf of_anchor, More more) {
   const size_t count = places_.size();
   float* scores = room(scores_, count);
   for (uint32_t anchor = 0; anchor < count; ++anchor) {
     const auto [taste, audience] = anchor_likeness_[anchor];
-    scores[anchor] =
-        std::abs(taste + kAudienceInRanking * audience + share_in_ranking * more(anchor, kNone));
+    scores[anchor] = std::abs(taste + kAudienceInRanking * audience +
+                              share_in_ranking * more(of_anchor(anchor), of_target));
   }
   if (pair.left_out != kNone) scores[pair.left_out] = -1;
   rank_largest({scores, count}, kNearest, sorting_, reranked_);
-  const auto weights = solve_process(graph, pair, reranked_, more);
+  const size_t nearest = reranked_.size();
+  LinearSystem system;
+  pose_process(graph, pair, reranked_, system);
+  Fact facts[kNearest];
+  std::transform(reranked_.begin(), reranked_.end(), facts, of_anchor);
+  for (size_t a = 0; a < nearest; ++a) {
+    for (size_t b = a; b < nearest; ++b) system.matrix[a][b] += more(facts[a], facts[b]);
+    system.values[a] += more(facts[a], of_target);
+  }
+  const float* weights = system.solve(nearest, kNoise);
   float estimate = pair.prior(pair.item.moments);
   for (size_t rank = 0; rank < reranked_.size(); ++rank) {
     const uint32_t anchor = reranked_[rank];
@@ -76,7 +87,9 @@ void Guide::weigh_times(const Graph& graph, const Context& context, double time,
   }
   if (!is_past) return;
   const double rate = 1 / context.time_spread;
-  const auto gap = [&](double a, double b) { return static_cast<float>(std::abs(a - b) * rate); };
+  const auto gap = [rate](double a, double b) {
+    return static_cast<float>(std::abs(a - b) * rate);
+  };
 
   recall_user(graph, context, pair);
   Trends user;
@@ -84,9 +97,10 @@ void Guide::weigh_times(const Graph& graph, const Context& context, double time,
     user.add(nearness(gap(times[at], time), Four{1e7f, 3e5f, 1e3f}), recalled_[at].lead);
   });
   TargetUserInputs& inputs = pair.user_inputs;
-  inputs.time_shift = 4 * shift_by(graph, pair, kTimeInRanking, [&](uint32_t a, uint32_t b) {
-                        return closeness(gap(times[a], b == kNone ? time : times[b]));
-                      });
+  inputs.time_shift =
+      4 * shift_by(
+              graph, pair, kTimeInRanking, time, [&](uint32_t anchor) { return times[anchor]; },
+              [&](double a, double b) { return closeness(gap(a, b)); });
   inputs.mood_instant = 3 * user.lift(0, 1);
   inputs.mood_short = 3 * user.lift(1, 2);
   inputs.mood_long = 3 * user.lift(2, 3);
@@ -117,11 +131,12 @@ void Guide::weigh_item_traits(const Graph& graph, const Context& context, Pair& 
   TargetItemInputs& inputs = pair.item_inputs;
   inputs.expected_offset = 3 * item.expected_offset;
   inputs.expected_by_doubt = 2 * inputs.expected_offset * doubt(pair.item.moments);
-  inputs.likeness_shift =
-      4 * shift_by(graph, pair, kTraitsInRanking, [&](uint32_t a, uint32_t b) {
-        return kTraitCovariance *
-               traits->likeness(recalled_[a].traits, b == kNone ? item : recalled_[b].traits);
-      });
+  inputs.likeness_shift = 4 * shift_by(
+                                  graph, pair, kTraitsInRanking, item,
+                                  [&](uint32_t anchor) { return recalled_[anchor].traits; },
+                                  [&](Traits::Of a, Traits::Of b) {
+                                    return kTraitCovariance * traits->likeness(a, b);
+                                  });
   inputs.alike_slope = 4 * trends.slope(0, kSlopePrior);
   inputs.alike_mean = 4 * trends.lift(1, kAlikePrior);
 }

@@ -24,10 +24,12 @@ void add_unranked(const Row& row, size_t ranked, size_t wanted, std::vector<uint
 
 void Guide::index_anchors(const Graph& graph, const Pair& pair, int thinned_side) {
   asked_.clear();
-  for (uint32_t item : thinned_side == kUser ? Span<const uint32_t>{&pair.targets[kItem], 1} : expected_) {
+  for (uint32_t item :
+       thinned_side == kUser ? Span<const uint32_t>{&pair.targets[kItem], 1} : expected_) {
     // A thinned item may keep any of its raters.
     const Row& row = graph.row(kItem, item);
-    asked_.push_back({row.nodes, thinned_side == kItem ? row.size : std::min(row.size, kMaxRaters + 1)});
+    asked_.push_back(
+        {row.nodes, thinned_side == kItem ? row.size : std::min(row.size, kMaxRaters + 1)});
   }
   // One spare anchor stands in for the target item, so that a pair has the anchors that it would
   // have without its rating.
@@ -40,7 +42,8 @@ void Guide::index_anchors(const Graph& graph, const Pair& pair, int thinned_side
         return commons_->slot(item) == kNoSlot && graph.row(kItem, item).size >= kNearest;
       });
   is_pairwise_ = 3 * asked_.size() * kNearest * kNearest >= unserved * anchors;
-  index_.build(graph, *commons_, pair.user(), pair.own(), {places_.data(), anchors}, asked_, is_pairwise_);
+  index_.build(graph, *commons_, pair.user(), pair.own(), {places_.data(), anchors}, asked_,
+               is_pairwise_);
   for (size_t anchor = 0; anchor < anchors; ++anchor) {
     const Moments& moments = index_.anchor(anchor).moments;
     room(anchor_facts_, anchors)[anchor] = {offset(moments), log_count(moments)};
@@ -94,9 +97,7 @@ void Guide::rank_anchors(const Graph& graph, const Bounds& bounds, Pair& pair) {
   const size_t count = places_.size();
   Likeness* likeness = room(anchor_likeness_, count);
   if (is_pairwise_ && pair.item_is_anchor) {
-    for (size_t anchor = 0; anchor < count; ++anchor) {
-      likeness[anchor] = index_.between(pair.left_out, anchor);
-    }
+    index_.look_up(pair.left_out, likeness);
   } else {
     index_.compare(graph, pair.item, likeness);
   }
@@ -116,8 +117,9 @@ void Guide::rank_anchors(const Graph& graph, const Bounds& bounds, Pair& pair) {
 void Guide::weigh_anchors(const Graph& graph, Pair& pair) {
   const uint32_t* nearest = ranked_anchors_.data();
   const size_t count = std::min(kNearest, ranked_anchors_.size());
-  const auto weights =
-      solve_process(graph, pair, ranked_anchors_, [](uint32_t, uint32_t) { return -0.0f; });
+  LinearSystem system;
+  pose_process(graph, pair, ranked_anchors_, system);
+  const float* weights = system.solve(count, kNoise);
 
   anchor_weights_.assign(places_.size(), 0);
   pair.estimate = pair.prior(pair.item.moments);
@@ -130,7 +132,7 @@ void Guide::weigh_anchors(const Graph& graph, Pair& pair) {
     pair.estimate += weight * pair.surprise(anchor, moments);
     pair.variance -= weight * covariance(anchor_likeness_[anchor]);
     pair.weight_sum += weight;
-    pair.popularity_gap += weight * (log_count(moments) - popularity);
+    pair.popularity_gap += weight * (anchor_facts_[anchor].log_count - popularity);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "extract/neighbourhood.hpp"
 #include "guide/inputs.hpp"
+#include "guide/numerics.hpp"
 #include "guide/rater_index.hpp"
 #include "guide/traits.hpp"
 
@@ -49,14 +50,14 @@ class Guide {
   void add_raters(const Graph& graph, const Bounds& bounds, const Pair& pair,
                   Neighbourhood& chosen) const;
 
-  template <class More>
-  std::array<float, kNearest> solve_process(const Graph& graph, const Pair& pair,
-                                            const std::vector<uint32_t>& ranked, More more);
+  void pose_process(const Graph& graph, const Pair& pair, const std::vector<uint32_t>& ranked,
+                    LinearSystem& system);
 
   // In context.cpp.
   void recall_user(const Graph& graph, const Context& context, const Pair& pair);
-  template <class More>
-  float shift_by(const Graph& graph, const Pair& pair, float share_in_ranking, More more);
+  template <class Fact, class FactOf, class More>
+  float shift_by(const Graph& graph, const Pair& pair, float share_in_ranking, Fact of_target,
+                 FactOf of_anchor, More more);
   void weigh_times(const Graph& graph, const Context& context, double time, Pair& pair);
   void weigh_item_traits(const Graph& graph, const Context& context, Pair& pair);
   void weigh_user_traits(const Graph& graph, const Context& context, Pair& pair);

@@ -13,6 +13,10 @@ struct Likeness {
   float audience;  // cosine of who rated
 };
 
+inline float covariance(Likeness likeness) {
+  return likeness.taste + likeness.audience + kSharedCovariance;
+}
+
 // In score units: the part of a node's offset that a residual is less of.
 inline int32_t shared_offset(const Moments& of) {
   return static_cast<int32_t>(kOffsetShare * kScoreUnit * offset(of));

@@ -21,7 +21,8 @@ struct Rank {
     uint32_t* __restrict places = bins + size;
     for (size_t place = 0; place < size; ++place) {
       const float score = scores[place], scaled = score * (kBins / 2);
-      const int bin = kBins - 1 - static_cast<int>(std::max(0.0f, scaled < kBins - 1 ? scaled : kBins - 1));
+      const int bin =
+          kBins - 1 - static_cast<int>(std::max(0.0f, scaled < kBins - 1 ? scaled : kBins - 1));
       bins[place] = score >= 0 ? bin : kBins;
     }
     uint32_t counts[kBins + 1] = {};
@@ -71,7 +72,7 @@ struct Eliminate {
     auto& matrix = system.matrix;
     float* values = system.values;
     alignas(64) float factors[kNearest][kNearest];  // each row over its pivot
-    float inverses[kNearest], reduced[kNearest];  // whole vectors spoil the values that are done
+    float inverses[kNearest], reduced[kNearest];    // whole vectors spoil the values that are done
     for (size_t top = 0; top < size; top += kRows) {
       const size_t left = top / kBlock * kBlock;
       // A block of these rows stays in registers while every row above them is taken from it.
@@ -120,6 +121,10 @@ void rank_largest(Span<const float> scores, size_t count, std::vector<uint32_t>&
   dispatch<Rank>(scores, count, scratch, ranked);
 }
 
-void LinearSystem::solve(size_t size) { dispatch<Eliminate>(*this, size); }
+const float* LinearSystem::solve(size_t size, float noise) {
+  for (size_t row = 0; row < size; ++row) matrix[row][row] += noise;
+  dispatch<Eliminate>(*this, size);
+  return values;
+}
 
 }  // namespace igmc

@@ -39,7 +39,8 @@ struct LinearSystem {
   alignas(64) float matrix[kNearest][kNearest] = {};  // only the upper triangle is read
   alignas(64) float values[kNearest] = {};            // the right-hand side, then the solution
 
-  void solve(size_t size);
+  // With `noise` added to the diagonal. Gives `values`.
+  const float* solve(size_t size, float noise);
 };
 
 }  // namespace igmc

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "guide/guide.hpp"
-#include "guide/numerics.hpp"
 
 namespace igmc {
-
-inline float covariance(Likeness likeness) {
-  return likeness.taste + likeness.audience + kSharedCovariance;
-}
 
 struct Guide::Pair {
   BySide<uint32_t> targets;
@@ -46,34 +41,27 @@ struct Guide::Pair {
 };
 
 // A Gaussian process over the first of the `ranked` anchors, whose covariance comes from the other
-// users. more(a, b) adds to it for two anchors, where kNone is the target item. Gives the weights.
-template <class More>
-std::array<float, kNearest> Guide::solve_process(const Graph& graph, const Pair& pair,
-                                                 const std::vector<uint32_t>& ranked, More more) {
+// users. Its solution is their weights.
+inline void Guide::pose_process(const Graph& graph, const Pair& pair,
+                                const std::vector<uint32_t>& ranked, LinearSystem& system) {
   const size_t count = std::min(kNearest, ranked.size());
   if (!is_pairwise_) {
-    nearest_index_.build(graph, *commons_, pair.user(), pair.own(), {ranked.data(), count}, {}, true);
+    nearest_index_.build(graph, *commons_, pair.user(), pair.own(), {ranked.data(), count}, {},
+                         true);
   }
   const RaterIndex& index = is_pairwise_ ? index_ : nearest_index_;
-  uint32_t places[kNearest], rows[kNearest];
+  int32_t places[kNearest], rows[kNearest], cells[kNearest];
   for (size_t a = 0; a < count; ++a) {
     rows[a] = triangle(places[a] = index.place(is_pairwise_ ? ranked[a] : a));
   }
-  const Likeness* pairwise = index.pairwise();
-  LinearSystem system;
+  const float* covariances = index.covariances();
   for (size_t a = 0; a < count; ++a) {
-    for (size_t b = a; b < count; ++b) {
-      // Of the two ways round, the one that lies in the triangle is the larger.
-      const Likeness likeness = pairwise[std::max(rows[a] + places[b], rows[b] + places[a])];
-      system.matrix[a][b] = covariance(likeness) + more(ranked[a], ranked[b]);
-    }
-    system.matrix[a][a] += kNoise;
-    system.values[a] = covariance(anchor_likeness_[ranked[a]]) + more(ranked[a], kNone);
+    // Of the two ways round, the one that lies in the triangle is the larger.
+    for (size_t b = a / 8 * 8; b < count; ++b)
+      cells[b] = std::max(rows[a] + places[b], rows[b] + places[a]);
+    for (size_t b = a; b < count; ++b) system.matrix[a][b] = covariances[cells[b]];
+    system.values[a] = covariance(anchor_likeness_[ranked[a]]);
   }
-  system.solve(count);
-  std::array<float, kNearest> weights;
-  std::copy_n(system.values, kNearest, weights.begin());
-  return weights;
 }
 
 }  // namespace igmc

@@ -16,7 +16,8 @@ constexpr size_t kSpareEntries = 16;  // that a block may read past the last
 // The votes of those on the roll. All voters enter the squares.
 struct RaterIndex::Read {
   template <class Isa>
-  static IGMC_INLINE void run(RaterIndex& self, const Row& row, Column& column, int64_t& squares, uint32_t& voters) {
+  static IGMC_INLINE void run(RaterIndex& self, const Row& row, Column& column, int64_t& squares,
+                              uint32_t& voters) {
     Vote* __restrict const first = self.votes_.data() + column.first_vote;
     Vote* __restrict next = first;
     const int16_t* offsets = self.commons_->user_offsets();
@@ -38,7 +39,8 @@ struct RaterIndex::Read {
       next += roll.has(user);
     }
     uint16_t* __restrict counts = self.counts_.data();
-    for (Vote* vote = first; vote < next; ++vote) ++counts[vote->rater = roll.number_of(vote->rater)];
+    for (Vote* vote = first; vote < next; ++vote)
+      ++counts[vote->rater = roll.number_of(vote->rater)];
     squares = sum;
     column.end_vote = column.first_vote + (next - first);
   }
@@ -63,8 +65,8 @@ void RaterIndex::read(const Row& row, size_t first_vote, Column& column) {
   if (squares > INT32_MAX) column.slot = kNoSlot;
 }
 
-// The voters asked about and those on what the commons do not serve, and the exceptions: the user, the
-// stale, and whoever stands at the cap on some item's raters.
+// The voters asked about and those on what the commons do not serve, and the exceptions: the user,
+// the stale, and whoever stands at the cap on some item's raters.
 void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
   roll_.clear(graph.size(kUser));
   for (const auto& voters : asked) roll_.add(voters);
@@ -87,7 +89,8 @@ void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
   }
   roll_.number();
   for (uint32_t user : excepted_) {
-    exceptions_.push_back({user, user < graph.size(kUser) ? roll_.view().number_of(user) : kNone, 0, 0});
+    exceptions_.push_back(
+        {user, user < graph.size(kUser) ? roll_.view().number_of(user) : kNone, 0, 0});
   }
 }
 
@@ -97,6 +100,11 @@ bool RaterIndex::read_anchors(const Graph& graph) {
   bool are_served = true;
   size_t vote_count = 0;
   for (Column& anchor : anchors_) {
+    if (&anchor != &anchors_.back()) {
+      const Row& next = graph.row(kItem, (&anchor)[1].item);
+      for (uint32_t at = 0; at < std::min(next.size, 64u); at += 16)
+        __builtin_prefetch(next.nodes + at), __builtin_prefetch(next.scores + at);
+    }
     const uint32_t slot = anchor.slot;
     read(graph.row(kItem, anchor.item), vote_count, anchor);
     vote_count = anchor.end_vote;
@@ -174,7 +182,7 @@ void RaterIndex::build(const Graph& graph, Commons& commons, uint32_t user, cons
   for (size_t at = 0; at < roll_.size(); ++at) raters_[at].served = raters_[at].entries;
   find_exceptions();
   if (pairwise) {
-    room(pairwise_, triangle(ratings.size));
+    room(pairwise_, triangle(ratings.size)), room(covariances_, triangle(ratings.size));
     compare_served();
   }
   for (uint32_t place = served_; place < ratings.size; ++place) {

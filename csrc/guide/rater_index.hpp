@@ -63,7 +63,8 @@ class RaterIndex {
     int16_t residual;
   };
 
-  // `ratings` are the anchors' places in the user's `own` row. An item, be it an anchor or not, may then be asked about if its voters are among `asked`.
+  // `ratings` are the anchors' places in the user's `own` row. An item, be it an anchor or not, may
+  // then be asked about if its voters are among `asked`.
   void build(const Graph& graph, Commons& commons, uint32_t user, const Row& own,
              Span<const uint32_t> ratings, const Voters& asked, bool pairwise);
 
@@ -89,11 +90,9 @@ class RaterIndex {
   // The index orders the anchors its own way: those that the commons serve come first.
   uint32_t place(size_t anchor) const { return places_[anchor]; }
   // After a pairwise build: by places, the lower triangle.
-  const Likeness* pairwise() const { return pairwise_.data(); }
-  Likeness between(size_t a, size_t b) const {
-    const auto [earlier, later] = std::minmax(places_[a], places_[b]);
-    return pairwise_[triangle(later) + earlier];
-  }
+  const float* covariances() const { return covariances_.data(); }
+  // Likewise: one anchor's likeness to each.
+  void look_up(size_t anchor, Likeness* out) const;
 
  private:
   // What the commons hold of a user whose votes they do not rightly count.
@@ -102,7 +101,14 @@ class RaterIndex {
     size_t first_term, end_term;
   };
 
+  // Entries that are yet to be multiplied by a vote.
+  struct Pending {
+    uint32_t first_entry;
+    uint16_t entries;
+    int16_t residual;
+  };
   struct Read;
+  struct AddUp;
 
   uint32_t end_of_votes(const Graph& graph, const Row& row, bool has_own) const;
   void call_roll(const Graph& graph, const Voters& asked);
@@ -115,6 +121,7 @@ class RaterIndex {
   // In comparison.cpp.
   void find_exceptions();
   void compare_served();
+  void fill_row(const int64_t* sums, uint32_t place);
   void compare_with_earlier(uint32_t place);
   int64_t* add_up_entries(const Column& item, bool beyond_served);
   void add_from_commons(const Graph& graph, const Column& item, int64_t* sums);
@@ -143,6 +150,10 @@ class RaterIndex {
   std::vector<uint32_t> excepted_;
   std::vector<int64_t> sums_, triangle_;
   std::vector<Likeness> pairwise_, by_place_;
+  std::vector<float> covariances_;
+  std::vector<Pending> pending_;
+  std::vector<uint32_t> product_places_;
+  std::vector<int32_t> products_;
 };
 
 }  // namespace igmc
