@@ -31,13 +31,18 @@ struct Together::Counted {
 
   uint32_t weight(uint32_t at) const { return weights[ByScore::step(scores[at])]; }
 
+  int distance(uint32_t first, uint32_t second) const {
+    return static_cast<int16_t>(turns[second] - turns[first]);
+  }
+  bool are_near(uint32_t first, uint32_t second) const {
+    return static_cast<uint32_t>(distance(first, second) + kNearTurns) <= 2 * kNearTurns;
+  }
+
   PairSums terms(uint32_t first, uint32_t second) const {
     PairSums sums{1, weight(first) * weight(second)};
-    if (turns) {
-      const int distance = static_cast<int16_t>(turns[second] - turns[first]);
-      if (static_cast<uint32_t>(distance + kNearTurns) <= 2 * kNearTurns) {
-        (distance > 0 ? sums.after : sums.before) = kNearness[std::abs(distance)];
-      }
+    if (turns && are_near(first, second)) {
+      const int turns_later = distance(first, second);
+      (turns_later > 0 ? sums.after : sums.before) = kNearness[std::abs(turns_later)];
     }
     return sums;
   }
@@ -77,15 +82,21 @@ Together::Counted Together::counted(const Graph& graph, uint32_t user) const {
           &weights_[activity_level(size) * ByScore::kSteps], size};
 }
 
-// Calls add(other item, terms) for each rating of each of the item's raters.
-template <class Add>
-void Together::walk(const Graph& graph, uint32_t item, Add add) const {
+// Calls visit(user, the item's place among the user's) for each of the item's raters that counts.
+template <class Visit>
+void Together::walk(const Graph& graph, uint32_t item, Visit visit) const {
   const Row& raters = graph.row(kItem, item);
   for (uint32_t rater = 0; rater < raters.size; ++rater) {
+    if (rater + 2 < raters.size) {
+      __builtin_prefetch(&graph.row(kUser, raters.nodes[std::min(rater + 6, raters.size - 1)]));
+      const Row& soon = graph.row(kUser, raters.nodes[rater + 2]);
+      for (uint32_t at = 0; at < std::min(soon.size, 256u); at += 16)
+        __builtin_prefetch(soon.nodes + at);
+    }
     const Counted user = counted(graph, raters.nodes[rater]);
-    const uint32_t first = graph.find(kUser, raters.nodes[rater], item);
-    if (first >= user.size) continue;
-    for (uint32_t at = 0; at < user.size; ++at) add(user.items[at], user.terms(first, at));
+    // The row is about to be read anyway, so a scan costs less than a search by key.
+    const uint32_t first = std::find(user.items, user.items + user.size, item) - user.items;
+    if (first < user.size) visit(user, first);
   }
 }
 
@@ -100,7 +111,19 @@ const uint32_t* Together::kept_row(const Graph& graph, uint32_t item) {
   KeptRow& row = rows_[slot(item)];
   std::call_once(row.made, [&] {
     row.cells = table_.cells<uint32_t>() + slot(item) * rows_.size() * width_;
-    walk(graph, item, [&](uint32_t other, PairSums terms) { add_to(row.cells, other, terms, 1); });
+    walk(graph, item, [&](const Counted user, uint32_t first) {
+      const uint32_t own = user.weight(first), *slots = slots_.data();
+      uint32_t* __restrict cells = row.cells;
+      const size_t width = width_, known = slots_.size();
+      for (uint32_t at = 0; at < user.size; ++at) {
+        uint32_t* cell = cells + width * (user.items[at] < known ? slots[user.items[at]] : 0);
+        cell[0] += 1, cell[1] += own * user.weight(at);
+        if (user.turns && user.are_near(first, at)) {
+          const PairSums terms = user.terms(first, at);
+          cell[2] += terms.after, cell[3] += terms.before;
+        }
+      }
+    });
   });
   return row.cells;
 }
@@ -163,13 +186,16 @@ void Together::Reader::open(Together& together, const Graph& graph, uint32_t lef
 std::vector<PairSums> Together::Reader::with_every_item(uint32_t item) const {
   require(left_out_ == kNobody, "these sums leave nobody out");
   std::vector<PairSums> sums(items_.size());
-  together_->walk(*graph_, item, [&](uint32_t other, PairSums terms) { sums[other].add(terms); });
+  together_->walk(*graph_, item, [&](const Counted& user, uint32_t first) {
+    for (uint32_t at = 0; at < user.size; ++at) sums[user.items[at]].add(user.terms(first, at));
+  });
   return sums;
 }
 
 const PairSums* Together::Reader::among(Span<const uint32_t> items, size_t rows) {
   Together& all = *together_;
   const size_t count = items.size;
+  require(count < UINT16_MAX, "too many items at once");
   PairSums* sums = room(sums_, rows * count);
   uint32_t* slots = room(slots_, count);
   for (size_t at = 0; at < count; ++at) {
@@ -177,25 +203,37 @@ const PairSums* Together::Reader::among(Span<const uint32_t> items, size_t rows)
     slots[at] = all.slot(items[at]);
   }
   for (size_t at = 0; at < count; ++at) places_[items[at]] = at + 1;
+  const auto cells_of = [&](size_t row) {
+    return row < rows && slots[row] ? all.kept_row(*graph_, items[row]) : nullptr;
+  };
   for (size_t row = 0; row < rows; ++row) {
-    if (!slots[row]) continue;
-    const uint32_t* cells = all.kept_row(*graph_, items[row]);
+    const uint32_t *cells = cells_of(row), *next = cells_of(row + 1);
     PairSums* out = sums + row * count;
-    if (all.is_timed()) {
+    const auto copy = [&](auto width) {
       for (size_t at = 0; at < count; ++at) {
-        const uint32_t* cell = cells + 4 * slots[at];
-        out[at] = {cell[0], cell[1], cell[2], cell[3]};
+        __builtin_prefetch((next ? next : cells) + width * slots[at]);
+        const uint32_t* cell = cells + width * slots[at];
+        out[at] = {cell[0], cell[1], width > 2 ? cell[2] : 0, width > 2 ? cell[3] : 0};
       }
-    } else {
-      for (size_t at = 0; at < count; ++at)
-        out[at] = {cells[2 * slots[at]], cells[2 * slots[at] + 1]};
-    }
+    };
+    if (cells)
+      all.is_timed() ? copy(std::integral_constant<size_t, 4>{})
+                     : copy(std::integral_constant<size_t, 2>{});
   }
   for (size_t at = 0; at < count; ++at) {
     if (slots[at]) continue;
     walked_.assign(count + 1, {});
-    all.walk(*graph_, items[at], [&](uint32_t other, PairSums terms) {
-      if (places_[other]) walked_[places_[other]].add(terms);
+    all.walk(*graph_, items[at], [&](const Counted user, uint32_t first) {
+      const uint16_t* places = places_.data();
+      for (uint32_t block = 0; block < user.size; block += 64) {
+        uint64_t wanted = 0;
+        for (uint32_t k = std::min(64u, user.size - block); k-- > 0;)
+          wanted = 2 * wanted + (places[user.items[block + k]] != 0);
+        for (; wanted; wanted &= wanted - 1) {
+          const uint32_t second = block + __builtin_ctzll(wanted);
+          walked_[places[user.items[second]]].add(user.terms(first, second));
+        }
+      }
     });
     if (at < rows) std::copy_n(&walked_[1], count, sums + at * count);
     for (size_t row = 0; row < rows; ++row) {

@@ -75,7 +75,8 @@ class Together : public Follower {
     uint32_t left_out_;
     std::vector<ItemSums> items_;
     ItemSums total_;
-    std::vector<uint32_t> places_, slots_;  // places_ is by item: its place + 1, or 0
+    std::vector<uint16_t> places_;  // by item: its place + 1, or 0
+    std::vector<uint32_t> slots_;
     std::vector<PairSums> sums_, walked_;
   };
 
@@ -87,8 +88,8 @@ class Together : public Follower {
   };
 
   Counted counted(const Graph& graph, uint32_t user) const;
-  template <class Add>
-  void walk(const Graph& graph, uint32_t item, Add add) const;
+  template <class Visit>
+  void walk(const Graph& graph, uint32_t item, Visit visit) const;
   uint32_t slot(uint32_t item) const { return item < slots_.size() ? slots_[item] : 0; }
   const uint32_t* kept_row(const Graph& graph, uint32_t item);
   void add_to(uint32_t* cells, uint32_t item, const PairSums& terms, int sign) const;

@@ -8,24 +8,20 @@ namespace igmc {
 
 class PeerRidge {
  public:
-  void clear() { ends_.clear(), cells_.clear(); }
-  void add(uint32_t item, float weight) { cells_.push_back({item, weight}); }
-  void end_peer() { ends_.push_back(cells_.size()); }
+  void clear() { peers_.clear(), used_ = 0; }
+  // The items must last until the fit. The caller fills in their weights.
+  float* add_peer(Span<const uint32_t> items);
 
   // Turns `by_item` from the history into its fit: Wᵀ(WWᵀ + ridge)⁻¹W times the history.
   void fit(std::vector<float>& by_item);
 
  private:
-  struct Cell {
-    uint32_t item;
-    float weight;
-  };
-
   void to_peers(const std::vector<float>& by_item, std::vector<float>& by_peer) const;
   void to_items(const std::vector<float>& by_peer, std::vector<float>& by_item) const;
 
-  std::vector<size_t> ends_;
-  std::vector<Cell> cells_;
+  std::vector<Span<const uint32_t>> peers_;
+  std::vector<float> weights_;
+  size_t used_ = 0;
   std::vector<float> shares_, residual_, direction_, image_;
 };
 

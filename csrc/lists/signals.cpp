@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "guide/statistics.hpp"
+#include "lists/largest.hpp"
 #include "parallel.hpp"
 
 namespace igmc {
 namespace {
 
 constexpr float kUnits[kPlanes] = {1, 4.0f / (kFullWeight * kFullWeight)};  // to about one rater
+constexpr int32_t kUnrated = INT32_MIN;
 constexpr float kCosinePrior = 2;
 constexpr double kRestScale = 1.0 / 16;  // the rest of the items, as one, get a firmer ridge
 constexpr uint32_t kTrendRaters = 256;
@@ -22,11 +24,6 @@ int64_t with_all(const ItemSums& sums, int plane) {
 }
 float inverse_norm(const ItemSums& sums, int plane) {
   return 1 / std::sqrt(with_itself(sums, plane) * kUnits[plane] + kCosinePrior);
-}
-
-Moments moments_of(const Graph& graph, uint32_t item, uint32_t owner) {
-  if (owner == kNobody) return graph.moments(kItem, item);
-  return moments_without(graph, kItem, item, owner);
 }
 
 }  // namespace
@@ -42,22 +39,17 @@ float mean_cosine(const PairSums& both, const ItemSums& first, const ItemSums& s
 
 void most_promising(const Graph& graph, const std::vector<float>& promise, size_t count,
                     std::vector<uint32_t>& out) {
-  out.clear();
-  for (uint32_t item = 0; item < promise.size(); ++item) {
-    if (promise[item] > 0) out.push_back(item);
-  }
-  const auto better = [&](uint32_t a, uint32_t b) {
-    return promise[a] != promise[b] ? promise[a] > promise[b] : graph.precedes(kItem, a, b);
-  };
-  count = std::min(count, out.size());
-  std::nth_element(out.begin(), out.begin() + count, out.end(), better);
-  out.resize(count);
-  std::sort(out.begin(), out.end(), better);
+  largest(promise, count, [&](uint32_t a, uint32_t b) { return graph.precedes(kItem, a, b); }, out);
 }
 
 void Examiner::open(const Graph& graph, Together& together, const Reading& reading,
                     const Query& query, size_t threads) {
   graph_ = &graph, reading_ = &reading, owner_ = query.owner;
+  for (uint32_t item : own_items_) own_scores_[item] = kUnrated;
+  own_scores_.resize(std::max(own_scores_.size(), graph.size(kItem)), kUnrated);
+  const Row own = owner_ == kNobody ? Row{} : graph.row(kUser, owner_);
+  own_items_.assign(own.nodes, own.nodes + own.size);
+  for (uint32_t at = 0; at < own.size; ++at) own_scores_[own.nodes[at]] = own.scores[at];
   reader_.open(together, graph, owner_);
   profile_.read(query, reading, graph, together, reader_.items());
   weigh_entries();
@@ -99,13 +91,18 @@ void Examiner::examine(Span<const uint32_t> items, std::vector<Signals>& out) {
   if (!others.empty()) flush();
 }
 
+Moments Examiner::moments_of(uint32_t item) const {
+  Moments moments = graph_->moments(kItem, item);
+  if (own_scores_[item] != kUnrated) moments.add(own_scores_[item], -1);
+  return moments;
+}
+
 void Examiner::weigh_entries() {
   weights_.clear();
   for (const Entry& entry : profile_.entries) {
     EntryWeights& weights = weights_.emplace_back();
     const float score = entry.score * (1.0f / kScoreUnit);
-    weights.surprise =
-        score - 0.7f * profile_.offset - 0.8f * offset(moments_of(*graph_, entry.item, owner_));
+    weights.surprise = score - 0.7f * profile_.offset - 0.8f * offset(moments_of(entry.item));
     for (int plane : {kRated, kLiked}) {
       weights.inverse_norm[plane] = inverse_norm(reader_.items()[entry.item], plane);
       const float weight = entry.interest * (plane == kLiked ? entry.liking : 1);
@@ -124,7 +121,7 @@ void Examiner::gather(Span<const uint32_t> items, size_t rows, Signals* out, siz
     Signals& signals = out[at] = {};
     signals.item = items[at];
     signals.sums = reader_.items()[signals.item];
-    signals.moments = moments_of(*graph_, signals.item, owner_);
+    signals.moments = moments_of(signals.item);
     signals.votes = poll_.of(signals.item);
     signals.by_peers = poll_.regressed(signals.item);
     compare_with_history(sums_ + (at + 1) * items.size - weights_.size(), signals);
@@ -208,9 +205,14 @@ void Examiner::fit_regressions(int plane) {
   Ridge& solver = solvers_[plane];
   const float unit = kUnits[plane];
   int64_t rest_with_rest = with_all(reader_.total(), plane), diagonal = 0;
+  // Backwards, as the ridge takes them.
+  float* shared = room(shared_[plane], basis_ * basis_);
   for (size_t at = 0; at < basis_; ++at) {
     int64_t with_basis = 0;
-    for (size_t to = 0; to < basis_; ++to) with_basis += in_plane(sums_[at * width + to], plane);
+    const PairSums* sums = sums_ + at * width;
+    const auto member = plane == kLiked ? &PairSums::liking : &PairSums::raters;
+    for (size_t to = 0; to < basis_; ++to) with_basis += sums[to].*member;
+    for (size_t to = 0; to <= at; ++to) shared[at * basis_ + at - to] = sums[to].*member * unit;
     const int64_t all = with_all(reader_.items()[columns_[at]], plane);
     with_rest[at] = (all - with_basis) * (unit * kRestScale);
     rest_with_rest += with_basis - 2 * all;
@@ -224,9 +226,7 @@ void Examiner::fit_regressions(int plane) {
     for (size_t at = 0; at < basis_; ++at) {
       float* row = solver.row(basis_ - at);
       rest[basis_ - at] = with_rest[at];
-      for (size_t to = 0; to <= at; ++to) {
-        row[basis_ - to] = in_plane(sums_[at * width + to], plane) * unit;
-      }
+      std::copy_n(shared + at * basis_, at + 1, row + basis_ - at);
       row[basis_ - at] += ridge;
     }
     for (size_t entry = 0; entry < weights_.size(); ++entry) {

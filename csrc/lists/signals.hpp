@@ -50,6 +50,7 @@ class Examiner {
   void examine(Span<const uint32_t> items, std::vector<Signals>& out);
 
  private:
+  Moments moments_of(uint32_t item) const;  // without the owner
   void weigh_entries();
   void gather(Span<const uint32_t> items, size_t rows, Signals* out, size_t count);
   void fit_regressions(int plane);
@@ -60,6 +61,8 @@ class Examiner {
   const Graph* graph_;
   const Reading* reading_;
   uint32_t owner_;
+  std::vector<int32_t> own_scores_;  // by item
+  std::vector<uint32_t> own_items_;
   Together::Reader reader_;
   Profile profile_;
   Poll poll_;
@@ -72,6 +75,7 @@ class Examiner {
   std::vector<EntryWeights> weights_;
   std::vector<uint32_t> columns_;  // the items of the sums in hand
   const PairSums* sums_;
+  std::vector<float> shared_[kPlanes];
   Ridge solvers_[kPlanes];
   std::vector<float> solutions_;  // [planes, ridges, basis + 1, sides]
   size_t basis_;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "guide/statistics.hpp"
+#include "lists/largest.hpp"
+#include "simd.hpp"
 
 namespace igmc {
 namespace {
@@ -21,47 +24,44 @@ constexpr float kActivityPrior = 5;
 template <class Weigh>
 void Poll::find_peers(const Graph& graph, uint32_t owner, Span<const Entry> entries, size_t budget,
                       Weigh weigh) {
-  peers_.clear();
-  uint32_t* place_of = room(place_of_, graph.size(kUser));
-  for (const Entry& entry : entries) {
-    const Row& row = graph.row(kItem, entry.item);
+  Tally* __restrict tallies = room(tallies_, graph.size(kUser));
+  size_t found = 0;
+  for (const Entry entry : entries) {
+    const Row row = graph.row(kItem, entry.item);
     const double* times = graph.details(kItem, entry.item).times;
     if (entry.interest == 0) continue;
+    Peer* __restrict peers = room(found_, found + kPolledRaters);
     for (uint32_t at = 0, end = std::min(row.size, kPolledRaters); at < end; ++at) {
       const uint32_t user = row.nodes[at];
       if (user == owner) {
         end = std::min(row.size, end + 1);
         continue;
       }
-      if (!place_of[user]) {
-        peers_.push_back({0, user, 0, entry.item});
-        place_of[user] = peers_.size();
-      }
-      Peer& peer = peers_[place_of[user] - 1];
-      peer.overlap += weigh(entry, row.scores[at], times ? times[at] : NAN);
-      ++peer.shared;
+      Tally& tally = tallies[user];
+      if (tally.shared++ == 0) peers[found++] = {0, user, entry.item};
+      tally.overlap += weigh(entry, row.scores[at], times ? times[at] : NAN);
     }
   }
-  size_t useful = 0;
-  for (Peer peer : peers_) {
-    place_of[peer.user] = 0;
-    const uint32_t activity = graph.row(kUser, peer.user).size;
-    peer.overlap /= std::sqrt(activity + kActivityPrior);
-    if (activity > peer.shared && peer.overlap > 0) peers_[useful++] = peer;
+  overlaps_.resize(found);
+  for (size_t at = 0; at < found; ++at) {
+    const auto [overlap, shared] = std::exchange(tallies[found_[at].user], {});
+    const uint32_t activity = graph.row(kUser, found_[at].user).size;
+    overlaps_[at] = (activity > shared) * overlap / std::sqrt(activity + kActivityPrior);
   }
-  const auto nearer = [&](const Peer& a, const Peer& b) {
-    return a.overlap != b.overlap ? a.overlap > b.overlap : graph.precedes(kUser, a.user, b.user);
+  const auto precedes = [&](uint32_t a, uint32_t b) {
+    return graph.precedes(kUser, found_[a].user, found_[b].user);
   };
-  size_t taken = 0;
-  for (size_t spent = 0, sorted = 0; spent < budget && taken < std::min(useful, kMaxPeers);) {
-    if (taken == sorted) {
-      sorted = std::min(useful, 4 * sorted + 256);
-      std::nth_element(&peers_[taken], peers_.data() + sorted, peers_.data() + useful, nearer);
-      std::sort(&peers_[taken], peers_.data() + sorted, nearer);
+  peers_.clear();
+  size_t spent = 0;
+  for (size_t wanted : {kMaxPeers / 4, kMaxPeers}) {
+    largest(overlaps_, wanted, precedes, ranked_);
+    while (spent < budget && peers_.size() < ranked_.size()) {
+      const uint32_t at = ranked_[peers_.size()];
+      peers_.push_back({overlaps_[at], found_[at].user, found_[at].anchor});
+      spent += std::min(graph.row(kUser, found_[at].user).size, kMaxCounted);
     }
-    spent += std::min(graph.row(kUser, peers_[taken++].user).size, kMaxCounted);
+    if (spent >= budget || ranked_.size() < wanted) break;
   }
-  peers_.resize(taken);
 }
 
 void Poll::take(const Graph& graph, const Together& together, const Reading& reading,
@@ -98,18 +98,20 @@ void Poll::ask_peers(const Graph& graph, const ByScore& liking) {
     const float likeness = peer.overlap / peers_[0].overlap, weight = likeness * likeness;
     const float close = weight * weight / (rank + 6), own = offset(graph.moments(kUser, peer.user));
     total_weight_ += weight;
-    const Row& row = graph.row(kUser, peer.user);
+    const Row row = graph.row(kUser, peer.user);
     const float modesty = 1 / std::sqrt(std::sqrt(row.size + kActivityPrior));
-    for (uint32_t at = 0; at < std::min(row.size, kMaxCounted); ++at) {
-      Votes& votes = votes_[row.nodes[at]];
+    const uint32_t size = std::min(row.size, kMaxCounted);
+    float* __restrict weights = ridge_.add_peer({row.nodes, size});
+    using Four = Floats<4>;
+    const Four::Vector fixed{weight, 0, -weight * own, 0}, per_liking{0, weight, 0, close},
+        per_score{0, 0, weight / kScoreUnit, 0};
+    Votes* votes = votes_.data();
+    for (uint32_t at = 0; at < size; ++at) {
       const float liked = liking(row.scores[at]);
-      votes.rated += weight;
-      votes.liked += weight * liked;
-      votes.surprise += weight * (row.scores[at] * (1.0f / kScoreUnit) - own);
-      votes.close += close * liked;
-      ridge_.add(row.nodes[at], modesty * liked);
+      Four::at(&votes[row.nodes[at]].rated) +=
+          fixed + per_liking * liked + per_score * static_cast<float>(row.scores[at]);
+      weights[at] = modesty * liked;
     }
-    ridge_.end_peer();
   }
 }
 

@@ -6,7 +6,8 @@
 
 namespace igmc {
 
-struct Votes {
+// The first four are added to as one vector.
+struct alignas(32) Votes {
   float rated = 0, liked = 0;  // by the peers
   float surprise = 0;          // their scores less their offsets
   float close = 0;             // liked, by the very nearest peers
@@ -29,9 +30,13 @@ class Poll {
 
  private:
   struct Peer {
-    float overlap = 0;
-    uint32_t user, shared = 0;
+    float overlap;
+    uint32_t user;
     uint32_t anchor;  // the first of the history's items that it shares
+  };
+  struct Tally {
+    float overlap;
+    uint32_t shared;
   };
 
   template <class Weigh>
@@ -43,8 +48,10 @@ class Poll {
   std::vector<Votes> votes_;
   PeerRidge ridge_;
   std::vector<float> regressed_;
-  std::vector<uint32_t> place_of_;  // by user: its place in peers_ + 1, or 0
-  std::vector<Peer> peers_;
+  std::vector<Tally> tallies_;  // by user, and zero between polls
+  std::vector<Peer> found_, peers_;
+  std::vector<float> overlaps_;
+  std::vector<uint32_t> ranked_;
   float total_weight_, best_likeness_;
 };
 
