@@ -1,7 +1,9 @@
 """Input past the stated limits is refused quickly, in a process that may not exceed 1 GB."""
 
+import struct
 import subprocess
 import sys
+import zipfile
 
 import pyarrow as pa
 import pytest
@@ -67,3 +69,22 @@ def test_deep_json(saved, name):
     for path in (saved("deep.json"), saved(b'{"a":' * 10**6, name), saved(b"[" * 10**6, "a.json")):
         with pytest.raises(IgmcError, match=r"nested too deeply|not a whole JSON object"):
             read_ratings(path)
+
+
+def test_a_stray_cell_in_other_workbooks(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    gap = '<table:table-cell table:number-columns-repeated="99"/>'
+    ods = (
+        f"<x><table:table><table:table-row>{cell}</table:table-row>"
+        f'<table:table-row table:number-rows-repeated="999998">{gap}</table:table-row>'
+        f"<table:table-row>{gap}{cell}{gap}</table:table-row></table:table></x>"
+    )
+    xlsb = struct.pack("<BBI", 0, 4, 999_999) + struct.pack("<BBIId", 5, 16, 99, 0, 1.0)
+    for name, part, content in [
+        ("a.ods", "content.xml", ods),
+        ("a.xlsb", "xl/worksheets/1.bin", xlsb),
+    ]:
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            archive.writestr(part, content)
+        with pytest.raises(IgmcError, match="reaches CV1000000"):
+            read_ratings(tmp_path / name)

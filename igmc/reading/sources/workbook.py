@@ -1,11 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import reduce
+from xml.parsers.expat import ExpatError
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
@@ -13,12 +12,12 @@ from igmc.reading.cells import text_of
 from igmc.reading.header import Row, filled_width, find_top
 from igmc.reading.names import role_of
 from igmc.reading.settings import ReadSettings
+from igmc.reading.sources.extents import cell_name, extents
 from igmc.reading.sources.file import File
 from igmc.reading.sources.sheet import SAMPLE_ROWS, Sheet, gather, no_rows
 from igmc.reading.sources.zips import check_members
 
 MAX_CELLS = 25_000_000  # from the first filled cell to the last; each takes 32 bytes, even if empty
-_filled_cells = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>').findall
 
 
 class Worksheet(Sheet):
@@ -94,25 +93,16 @@ def _read_tabs(file: File, from_a: bool) -> Iterator[tuple[str, bool, dict[int, 
             texts = ((number, [*margin, *map(text_of, row)]) for number, row in filled)
             is_visible = tab.visible == SheetVisibleEnum.Visible
             yield tab.name, is_visible, {number: row for number, row in texts if any(row)}
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (CalamineError, ExpatError, zipfile.BadZipFile, zlib.error) as error:
         raise IgmcError(f"{file.name} cannot be read as a workbook: {error}") from None
 
 
 def _check_size(file: File, content: bytes) -> None:
-    """Before calamine, which makes room for the whole rectangle around the filled cells."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_members(file, len(content), archive.infolist())
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            last_row, letters = 0, {b"A"}
-            with archive.open(name) as part:
-                while block := part.read(1 << 22):
-                    if cells := _filled_cells(block):
-                        last_row = max(last_row, int(cells[-1][1]))
-                        letters.update(column for column, _ in cells)
-            last_column = max(letters, key=lambda column: (len(column), column))
-            width = reduce(lambda number, letter: 26 * number + letter - 64, last_column, 0)
-            if last_row * width > MAX_CELLS:
+        for rows, columns in extents(archive):
+            if rows * columns > MAX_CELLS:
                 raise IgmcError(
-                    f"{file.name} has a sheet that reaches {last_column.decode()}{last_row}, past "
-                    f"the limit of {MAX_CELLS:,} cells: delete any stray cells, or save it as CSV"
+                    f"{file.name} has a sheet that reaches {cell_name(rows, columns)}, past the "
+                    f"limit of {MAX_CELLS:,} cells: delete any stray cells, or save it as CSV"
                 )
