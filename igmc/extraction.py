@@ -100,7 +100,7 @@ def extract(
     """Writes the enclosing subgraph of each rating to a shard folder, and describes that folder.
 
     Args:
-        ratings: A path or URI, a pandas, Polars or Arrow table, or a sparse matrix.
+        ratings: A path or URI, a pandas, Polars or Arrow table, an array or a sparse matrix.
         out: The folder to write. An interrupted call resumes there.
         test: Ratings to test on, in place of a held-out share.
         user_features: A table of facts about each user, ids first.

@@ -9,6 +9,7 @@ from igmc.extraction import EXTRACT_GROUPS, EngineSettings, Extraction
 from igmc.loading import open_model
 from igmc.locations import Location
 from igmc.ratings.split import SplitSettings
+from igmc.reading.companions import bundled_titles
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import DeviceSettings, OutputSettings
 from igmc.serving.model import Model
@@ -70,7 +71,7 @@ def fit(
     """Extracts subgraphs from ratings, and trains on them.
 
     Args:
-        ratings: A path or URI, a pandas, Polars or Arrow table, or a sparse matrix.
+        ratings: A path or URI, a pandas, Polars or Arrow table, an array or a sparse matrix.
         out: A folder to save the model in. An interrupted call resumes there.
         test: Ratings to test on, in place of a held-out share.
         items: Item titles, shown in results: a file, a table, or {item: title}.
@@ -79,6 +80,8 @@ def fit(
     """
     arguments = locals()
     extraction, how = Extraction.pick(arguments), Training.pick(arguments)
+    if items is None:
+        items = bundled_titles(ratings, extraction.reading)
     extras = Extras.read(items, user_features, item_features, extraction.reading)
     from igmc.training.stages import train_from_ratings
 

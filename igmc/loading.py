@@ -9,6 +9,7 @@ from igmc.folders.reader import FolderReader
 from igmc.folders.writer import run_of
 from igmc.locations import Location
 from igmc.model.stored import METRICS_FILE, PRETRAINED, read_ensemble
+from igmc.reading.companions import bundled_titles
 from igmc.reading.settings import TABLE_FLAGS, ReadSettings
 from igmc.runtime import DeviceSettings
 from igmc.serving.model import Model
@@ -53,6 +54,7 @@ def load(
     model = open_model(FolderReader(folder, "model"), running)
     if ratings is not None:
         model = model.transfer(ratings, **reading)
+        items = bundled_titles(ratings, ReadSettings(**tables)) if items is None else items
     if user_features is not None or item_features is not None:
         model = model.with_features(item_features, user_features, **tables)
     return model if items is None else model.with_titles(items, **tables)
@@ -82,7 +84,7 @@ def pretrained(
     """The model in the package, which learned from generated ratings alone, on your ratings.
 
     Args:
-        ratings: A path or URI, a pandas, Polars or Arrow table, or a sparse matrix.
+        ratings: A path or URI, a pandas, Polars or Arrow table, an array or a sparse matrix.
         items: Item titles, shown in results: a file, a table, or {item: title}.
         user_features: A table of facts about each user, ids first.
         item_features: The same for items.

@@ -10,6 +10,7 @@ from igmc.errors import IgmcError, check_utf8
 
 type Location = str | os.PathLike[str]
 
+STANDARD_INPUT = "-"
 # key:secret@ or user@. A secret may hold slashes, as those of AWS often do.
 _CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/:@?]*:[^\s@]*@)?(?:[^\s/?]*@)?")
 
@@ -26,6 +27,14 @@ def shown(location: Location) -> str:
     """For messages: a URI loses its keys and its options."""
     name = os.fspath(location)
     return without_credentials(name).partition("?")[0] if is_uri(name) else name
+
+
+def split_at_archive(location: Location) -> tuple[str, str]:
+    """For `data.zip/ratings.csv`, the archive and the path in it. That is "" for other places."""
+    whole = os.fspath(location)
+    path, mark, options = whole.partition("?") if is_uri(whole) else (whole, "", "")
+    found = re.fullmatch(r"(.*\.(?:zip|npz))/(.+?)/*", path, re.IGNORECASE)
+    return (f"{found[1]}{mark}{options}", found[2]) if found else (whole, "")
 
 
 def locate(location: Location) -> tuple[fs.FileSystem, str]:

@@ -21,8 +21,10 @@ from igmc.reading.report import log_rows
 from igmc.reading.roles import PAIR, Roles, best_named, clear_roles, pair_roles, unclear
 from igmc.reading.rows import notation_of, read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
-from igmc.reading.sources.opening import open_sheet
+from igmc.reading.sources.bundles import titles_in
+from igmc.reading.sources.opening import bundle_at, open_sheet
 from igmc.reading.sources.sheet import Sheet, bad_row, position_of
+from igmc.reading.sources.text import TextSheet
 from igmc.reading.thousands import AmbiguousNumber, Notation
 from igmc.reading.times import is_surely_time, looks_like_time
 from igmc.reading.values import parse_numbers
@@ -82,19 +84,50 @@ def read_titles(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     if isinstance(source, Mapping) and not any(map(is_collection, source.values())):
         source = {ITEM: list(source), TITLE: list(source.values())}
     settings = settings.as_table()
-    with open_sheet(source, settings) as sheet:
-        roles = _title_roles(sheet) if sheet.header else {ITEM: 0, TITLE: _title_position(sheet)}
-        items, [titles] = _keyed_columns(sheet, roles[ITEM], [roles[TITLE]], settings)
-        with sheet.blaming(roles[TITLE]):
-            titles = as_written(titles, trimmed_text(titles), sheet)
+    with open_sheet(source, settings, wanted=TITLE) as sheet:
+        return _titles_of(sheet, settings)
+
+
+def bundled_titles(ratings: Any, settings: ReadSettings = DEFAULTS) -> pa.Table | None:
+    """Those that came in one folder or zip file with the ratings. Nobody asked for them by name,
+    so a fault in them stops nothing."""
+    if not titles_in(tables := bundle_at(ratings)) or len(tables) < 2:
+        return None
+    log, settings = logging.getLogger("igmc"), settings.as_table()
+    try:
+        with open_sheet(ratings, settings, wanted=TITLE) as sheet:
+            if sheet.header and not best_named(sheet, TITLE):
+                return None
+            titles = _titles_of(sheet, settings)
+    except IgmcError as error:
+        log.warning(f"The titles beside the ratings are not used: {error}")
+        return None
+    log.info(f"{sheet.name}: {len(titles):,} titles")
+    return titles
+
+
+def _titles_of(sheet: Sheet, settings: ReadSettings) -> pa.Table:
+    roles = _title_roles(sheet) if sheet.header else {ITEM: 0, TITLE: _title_position(sheet)}
+    if isinstance(sheet, TextSheet) and _is_like_netflixs(sheet, roles):
+        sheet.end_with_text()
+    items, [titles] = _keyed_columns(sheet, roles[ITEM], [roles[TITLE]], settings)
+    with sheet.blaming(roles[TITLE]):
+        titles = as_written(titles, trimmed_text(titles), sheet)
     table = pa.Table.from_arrays([items, _text_or_null(titles, {""})], [ITEM, TITLE])
     return table.filter(pc.is_valid(table[TITLE]))
+
+
+def _is_like_netflixs(sheet: TextSheet, roles: Roles) -> bool:
+    """An id, a year and a title, whose commas are not quoted."""
+    if sheet.header or sheet.width != 3 or roles[TITLE] != 2 or not sheet.holds(1, is_number):
+        return False
+    return not any(re.search(r',"|,\s*$', line) for line in sheet.file.lines())
 
 
 def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
     """A column id, then each other column as float64, as lists of float64, or else as text."""
     settings = settings.as_table()
-    with open_sheet(source, settings) as sheet:
+    with open_sheet(source, settings, wanted=None) as sheet:
         if sheet.width < 2:
             raise IgmcError(f"{sheet.name} needs a column of ids and at least one of features")
         key = _id_position(sheet)

@@ -1,6 +1,5 @@
 """Lists of users or of items: candidates, and those to leave out."""
 
-import os
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -14,7 +13,7 @@ from igmc.reading.report import log_rows
 from igmc.reading.roles import best_named, show_columns
 from igmc.reading.rows import read_rows
 from igmc.reading.settings import DEFAULTS, ReadSettings
-from igmc.reading.sources.opening import open_sheet
+from igmc.reading.sources.opening import is_file, open_sheet
 from igmc.reading.sources.sheet import NoRows, Sheet
 
 
@@ -24,7 +23,7 @@ def read_ids(source: Any, role: str, settings: ReadSettings = DEFAULTS) -> pa.St
         return listed_ids(source).unique()
     settings = settings.as_table()
     try:
-        with open_sheet(source, settings, may_be_list=True) as sheet:
+        with open_sheet(source, settings, may_be_list=True, wanted=None) as sheet:
             roles = {role: _position(sheet, role)}
             rows = read_rows(sheet, roles, settings)
     except NoRows:
@@ -34,7 +33,7 @@ def read_ids(source: Any, role: str, settings: ReadSettings = DEFAULTS) -> pa.St
 
 
 def is_file_or_table(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns")
+    return is_file(source) or isinstance(source, Mapping) or hasattr(source, "columns")
 
 
 def listed_ids(values: Any) -> pa.StringArray:

@@ -11,6 +11,7 @@ from igmc.reading.sources.sheet import Sheet
 from igmc.reading.suspects import doubt_about_ids
 
 _log = logging.getLogger("igmc")
+_FORM = "file", "parts", "sheet", "separator", "encoding"
 _LEFT_OUT = {
     "title_rows": "rows above the table passed over",
     "empty_ratings": "empty ratings left out",
@@ -62,7 +63,7 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
         scale = f"{span} ({facts['levels']:,} levels, mean {facts['mean']:.3g})"
         _log.info(f"{name}: {facts['ratings']:,} ratings {sides}, {scale}")
     form = [facts["format"]]
-    form += [f"{key} {facts[key]!r}" for key in ("sheet", "separator", "encoding") if key in facts]
+    form += [f"{key} {facts[key]!r}" for key in _FORM if key in facts]
     columns = facts.get("layout") or _in_words(facts["columns"])
     positions = ", and ids are positions from 0" if "first_id" in facts else ""
     _log.info(f"  {', '.join(form)}; {columns}{positions}")
@@ -70,8 +71,9 @@ def log_reading(name: str, ratings: Ratings, policy: str) -> None:
         _log.info(f"  read as events, since {facts['why_events']}")
     if unused := facts.get("other_ratings") or facts.get("other_columns"):
         _log.info(f"  not used: {', '.join(unused)} (choose with --columns)")
-    if facts.get("other_sheets"):
-        _log.info(f"  sheets not read: {', '.join(facts['other_sheets'])}")
+    for kind in ("files", "sheets"):
+        if others := facts.get(f"other_{kind}"):
+            _log.info(f"  {kind} not read: {', '.join(others)}")
     if "time_problem" in facts and facts["times"]:
         _log.info(f"  rows without a time: {facts['missing_times']:,} ({facts['time_problem']})")
     elif "time_problem" in facts:

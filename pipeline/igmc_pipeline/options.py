@@ -13,7 +13,7 @@ from click.core import ParameterSource
 
 from igmc.errors import IgmcError, check_utf8
 from igmc.folders.overlap import check_file_output, check_folder_output
-from igmc.locations import without_credentials
+from igmc.locations import STANDARD_INPUT, split_at_archive, without_credentials
 from igmc.runtime import log
 from igmc.settings import Settings, flag
 from igmc_pipeline.cli import INTERRUPTED
@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Every argument and flag that takes free text names an input, unless it is a setting, has the
 # metavar ID, or is one of these. An output with the metavar FILE is a file, and any other a folder.
 OUTPUTS = ("out", "plot", "report")
+_STDIN_PATH = "/dev/stdin"
 # How torch, threads and the loader of libraries say what others say with MemoryError.
 _NO_MEMORY = re.compile(
     "out of memory|allocate memory|not enough memory|bad_alloc|can't start new thread|map segment"
@@ -89,7 +90,14 @@ class Command(click.Command):
             if _names_a_place(parameter) and (value := values.get(str(parameter.name)))
             for place in (value if isinstance(value, tuple) else [value])
         ]
-        inputs = [place for parameter, place in places if parameter.name not in OUTPUTS]
+        inputs = [
+            _STDIN_PATH if place == STANDARD_INPUT else place
+            for parameter, place in places
+            if parameter.name not in OUTPUTS
+        ]
+        if inputs.count(_STDIN_PATH) > 1:
+            raise IgmcError("standard input can be read only once: give the other input as a file")
+        inputs += [archive for archive, inner in map(split_at_archive, inputs) if inner]
         for parameter, place in places:
             if parameter.name in OUTPUTS:
                 check = check_file_output if parameter.metavar == "FILE" else check_folder_output

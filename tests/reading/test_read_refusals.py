@@ -178,7 +178,8 @@ def test_damaged_files_are_named(read, name):
     [
         ("ratings.db", "database.*sqlite3 -header -csv"),
         ("ratings.libfm", "libFM.*write it as CSV"),
-        ("netflix-blocks.txt", "Netflix.*write it as CSV"),
+        (b"SQLite format 3\0", "SQLite database"),
+        ("1\tqid:3 1:0.5 7:1\n", "LIBSVM"),
         ("user,item,rating\na,x,3/5\na,y,3/10\n", "out of 10 and others out of 5"),
     ],
 )

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
 import pyarrow as pa
+from pyarrow import fs
 
 from igmc.errors import IgmcError
 from igmc.locations import Location, locate, shown
@@ -19,7 +20,7 @@ MAX_GROWTH = 200  # on unpacking; ratings grow 3 to 20 times
 _FREE_GROWTH = 1 << 26  # bytes that any file may unpack to
 _BLOCK = 1 << 20
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_WITHOUT_LINES = ".json", ".npy", ".npz", ".zip"
+_WITHOUT_LINES = ".json", ".xlsx", ".npy", ".npz", ".zip"
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
@@ -48,6 +49,10 @@ class File:
         file = copy.copy(self)
         file._call(f"{self.name.rstrip('/')}/{path}", f"{self.path}/{path}")
         return file
+
+    @property
+    def kind(self) -> fs.FileType:
+        return self.filesystem.get_file_info(self.path).type
 
     def raw(self) -> pa.NativeFile:
         """As it is stored, and seekable."""

@@ -33,11 +33,8 @@ from igmc.reading.sources.sheet import (
     no_rows,
 )
 
-# By their first lines. These would pass for tables, with the wrong meaning.
-_OTHER_TEXT = {
-    r"[-+\d.]+( +\d+:[-+\d.e]+){2,}": f"in libFM or LIBSVM format: {AS_CSV}",
-    r"\d+:": f"in blocks under each item, as the Netflix Prize data is: {AS_CSV}",
-}
+# It would pass for a table, with the wrong meaning.
+_is_libfm = re.compile(r"[-+\d.]+(\s+(qid:\d+|(\d+:){1,2}[-+\d.e]+)){2,}").match
 
 
 class Record(NamedTuple):
@@ -47,6 +44,7 @@ class Record(NamedTuple):
 
 class TextSheet(Sheet):
     is_spreadsheet = True
+    _splits = -1  # in a line, at most
 
     def __init__(self, file: File, settings: ReadSettings, may_be_list: bool) -> None:
         self.file = file
@@ -54,9 +52,8 @@ class TextSheet(Sheet):
         lines = first_rows(filter(str.strip, file.lines()), len, 1 << 22)
         if not lines:
             raise no_rows(file.name)
-        for pattern, advice in _OTHER_TEXT.items():
-            if re.fullmatch(pattern, lines[0][:1000].strip()):
-                raise IgmcError(f"{file.name} is {advice}")
+        if _is_libfm(lines[0][:1000].strip()):
+            raise IgmcError(f"{file.name} is in libFM or LIBSVM format: {AS_CSV}")
         csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
         self.code_page_is_assumed = file.code_page_is_assumed
         self._separator = find_separator(file.name, lines, settings.separator, may_be_list)
@@ -83,6 +80,10 @@ class TextSheet(Sheet):
         self._read_by_arrow = columns is not None
         return columns or gather((record.cells for record in self._sound_records()), positions)
 
+    def end_with_text(self) -> None:
+        """From now on the last column is the rest of its line, separators and quotes included."""
+        self._splits = self.width - 1
+
     def place(self, row: int) -> str:
         return f"line {next(islice(self._loaded_records(), row, None)).line}"
 
@@ -95,10 +96,11 @@ class TextSheet(Sheet):
 
     def _records(self) -> Iterator[Record]:
         lines = self.file.lines()
-        if self._separator == "::":  # has no quoting: MovieLens titles may start with a quote
+        # "::" has no quoting: MovieLens titles may start with a quote.
+        if self._separator == "::" or self._splits > 0:
             for number, line in enumerate(lines, 1):
                 if line.rstrip("\r\n"):
-                    yield self._record(number, line.split("::"))
+                    yield self._record(number, line.split(self._separator, self._splits))
             return
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=self._padded)
         start = 1
@@ -164,7 +166,7 @@ class TextSheet(Sheet):
 
     def _load_with_arrow(self, positions: list[int]) -> list[Column] | None:
         """None unless Arrow reads just what `_sound_records` would."""
-        if self._padded and self.file.has_quotes:
+        if self._splits > 0 or (self._padded and self.file.has_quotes):
             return None
         step = len(self._separator)  # "::" is read as ":" with an empty column between any two
         count = max(len(self._first.cells), self.width)

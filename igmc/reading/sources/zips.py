@@ -29,6 +29,13 @@ def members(file: File) -> dict[str, File]:
     return found
 
 
+def format_with(members: dict[str, File]) -> str:
+    """Workbooks and NumPy's .npz are zip archives too. "" for any other."""
+    if members.keys() & {"[Content_Types].xml", "mimetype"}:
+        return ".xlsx"
+    return ".npz" if {file.suffix for file in members.values()} == {".npy"} else ""
+
+
 def check_members(file: File, size: int, listed: Sequence[zipfile.ZipInfo]) -> None:
     file.check_growth(size, sum(member.file_size for member in listed))
     for member in listed:
