@@ -17,6 +17,7 @@ from igmc.ratings.arrays import from_numpy, from_texts
 from igmc.reading.history import history_of
 from igmc.reading.ids import as_id
 from igmc.reading.lists import read_ids
+from igmc.reading.matching import Catalogue
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import log, progress
 from igmc.serving import neighbours
@@ -61,7 +62,8 @@ class Listing(Holdings):
             user: One user's id.
             n: Items in the list.
             history: In place of `user`, someone's ratings: {item: rating}, a file or a table.
-                For events, a list of items will do.
+                For events, a list of items will do. Items may be named by title, as in an export
+                from Letterboxd, IMDb or Goodreads.
             candidates: Choose among these items alone: a list, a file or a table.
             exclude: Never list these items.
             novelty: How far to favour less known items: 0 not at all, and 1 fully.
@@ -79,7 +81,8 @@ class Listing(Holdings):
                 log.warning(f"User {user} has no ratings, so these are items for anyone.")
             histories, with_user = evidence.histories(users, with_times=not ignore_times), evidence
         else:
-            rated, values, times = history_of(history, self._of_its_kind(reading))
+            known = Catalogue(self.titles, evidence.ids[ITEM], self.scorer.ensemble.scale)
+            rated, values, times = history_of(history, self._of_its_kind(reading), known)
             self._check_scale(values, reading)
             evidence, users, items = evidence.locate(from_texts([HISTORY_USER]), rated)
             note_unknown(evidence, items=items, features=self.scorer.features)

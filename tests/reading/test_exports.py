@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import igmc
 from igmc.errors import IgmcError
 from igmc.evidence.index import IdIndex
 from igmc.evidence.titles import Titles
@@ -99,6 +100,13 @@ def test_every_title_finds_itself():
 def test_the_cases(history):
     assert history("history-by-title.csv", "titles.csv") == {"1": 5, "2": 1, "3": 4}
     assert history("letterboxd-history.csv", "titles.csv") == {"1": 5, "2": 1.5, "3": 4}
+
+
+def test_an_export_gives_the_list_that_its_ids_give(saved):
+    model = igmc.pretrained(saved("truth.csv"), items=saved("titles.csv"))
+    by_title = model.recommend(history=saved("letterboxd-history.csv"), ignore_times=True)
+    by_id = model.recommend(history={1: 5, 2: 1.5, 3: 4})
+    assert by_title.select(["item", "score"]) == by_id.select(["item", "score"])
 
 
 def test_letterboxd_with_its_report(history, caplog):

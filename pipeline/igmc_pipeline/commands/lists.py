@@ -23,7 +23,11 @@ item_flag = click.option("--item", required=True, metavar="ID")
 @click.command(cls=Command)
 @click.argument("model")
 @click.option("--user", metavar="ID", help="A user that the ratings hold.")
-@click.option("--history", metavar="FILE", help="Items, and ratings, of someone new.")
+@click.option(
+    "--history",
+    metavar="FILE",
+    help="Items, and ratings, of someone new: by id, by title, or as a service exports them.",
+)
 @click.option("--all-users", is_flag=True, help="A list for every user.")
 @length_flag("Items in a list.")
 @click.option("--candidates", metavar="FILE", help="Choose among these items alone.")
