@@ -140,11 +140,28 @@ class Evidence:
                 times = np.where(earlier_times > times, earlier_times, times)
         return evidence.edited(users, items, values, times)._tidied()
 
+    def with_totals(self, ratings: Ratings) -> Self:
+        """Doing it twice changes nothing: a count is its pair's whole count, and never falls."""
+        evidence, users, items = self.locate_ratings(ratings)
+        if self.scale.feedback == "events":
+            is_due = ~(evidence.graph.pair_details(users, items)[0] > ratings.values)
+            users, items, ratings = users[is_due], items[is_due], ratings.take(is_due)
+        return evidence.edited(users, items, ratings.values, ratings.times)._tidied()
+
+    def arrived_anew(self, side: int, ids: pa.StringArray) -> Self:
+        """The same ratings, but these users, or items, are newcomers."""
+        ends = self.ends_of(side, ids)
+        return self.without(*ends).edited(*ends, *self.graph.pair_details(*ends))
+
     def forgetting(self, side: int, ids: pa.StringArray) -> Self:
         """Without any rating of these users, or items."""
+        return self.without(*self.ends_of(side, ids))
+
+    def ends_of(self, side: int, ids: pa.StringArray) -> tuple[Nodes, Nodes]:
+        """The user and the item of each of their ratings."""
         nodes = self.ids[side].find(ids)
         ends = self.neighbours(side, np.unique(nodes[nodes >= 0]))
-        return self.without(ends[side], ends[1 - side])
+        return ends[side], ends[1 - side]
 
     def _tidied(self) -> Self:
         """Building again drops the ids that have no rating left, and changes no prediction."""

@@ -1,12 +1,16 @@
 """inspect, demo and pretrain."""
 
+import webbrowser
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 import click
 
 import igmc
+from igmc.errors import missing_extra
 from igmc.folders.files import MANIFEST, RUN, Files
 from igmc.folders.reader import FolderReader, read_manifest
 from igmc.model.stored import CONFIG_FILE, METRICS_FILE
@@ -42,8 +46,37 @@ def inspect(source: str, as_json: bool, **reading: Any) -> None:
 
 
 @click.command(cls=Command)
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Then open a page to try the model on.")
+@click.option("--port", default=0, type=click.IntRange(0, 65535), help="[default: a free one]")
+def demo(serve: bool, port: int) -> None:
     """Run both stages on generated ratings, and recommend for a new user."""
+    if not serve:
+        _demo_model()
+        return
+    with missing_extra("serve"):
+        from igmc_pipeline.server.running import Server
+
+    server, model = Server("127.0.0.1", port), _demo_model()
+    with TemporaryDirectory(prefix="igmc-") as scratch:
+        server.run(model.with_titles(_demo_titles()), f"{scratch}/live.db", False, _open_page)
+
+
+def _open_page(url: str) -> None:
+    click.echo(f"\nServing on {url}. Ctrl-C stops it.")
+    # A browser for the terminal would not return until it is closed.
+    Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+
+def _demo_titles() -> dict[str, str]:
+    kinds = "Amber Broken Crimson Distant Endless Frozen Golden Hidden Iron Last Lonely Midnight "
+    kinds += "Northern Painted Quiet Restless Secret Silver Velvet Wild"
+    places = "Bridge Canyon City Desert Empire Forest Garden Harbour Horizon Island Kingdom "
+    places += "Lighthouse Meadow Mountain Orchard River Road Station Summer Tower"
+    pairs = product(kinds.split(), places.split())
+    return {f"item{number}": f"The {kind} {place}" for number, (kind, place) in enumerate(pairs)}
+
+
+def _demo_model() -> igmc.Model:
     from igmc.ratings.generate import World, generate_ratings
 
     with TemporaryDirectory(prefix="igmc-") as scratch:
@@ -56,6 +89,7 @@ def demo() -> None:
     found = model.recommend(history=history, n=5)
     click.echo(f"\nFor a new user who rated {history}:")
     click.echo(columns(found.column_names, [list(row.values()) for row in found.to_pylist()]))
+    return model
 
 
 @click.command(cls=Command)

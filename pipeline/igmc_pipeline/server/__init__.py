@@ -1,0 +1,1 @@
+"""The HTTP server: a model that follows a store of new ratings."""

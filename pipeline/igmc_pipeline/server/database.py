@@ -1,0 +1,129 @@
+"""Connections to SQLite and PostgreSQL whose commits last, and failures that keep secrets."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from igmc.errors import IgmcError
+from igmc.locations import is_uri
+
+PATIENCE = 4  # seconds to wait for a connection or a lock
+
+
+class StoreError(IgmcError):
+    """The store is down, full or unusable. The request was not at fault."""
+
+
+class Database:
+    def __init__(self, url: sa.URL, name: str, **connecting: Any) -> None:
+        self.name = name
+        self._secrets = [url.password, url.query.get("password"), os.environ.get("PGPASSWORD")]
+        self.engine = sa.create_engine(
+            url, connect_args=connecting, hide_parameters=True, pool_pre_ping=bool(url.host)
+        )
+
+    @contextmanager
+    def connection(self) -> Iterator[sa.Connection]:
+        """Commits at the end, unless something is raised."""
+        try:
+            with self.engine.begin() as connection:
+                yield connection
+        except sa.exc.SQLAlchemyError as error:
+            # Later lines quote statements and rows.
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            for secret in filter(None, self._secrets):
+                cause = cause.replace(str(secret), "***")
+            raise StoreError(f"the store {self.name} failed: {cause}") from None
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """One that can say what to do on a conflict."""
+        raise NotImplementedError
+
+    def check_usable(self) -> None:
+        pass
+
+    def scrub(self) -> None:
+        """Leaves no trace of deleted rows, where that is in our hands."""
+
+
+class Sqlite(Database):
+    def __init__(self, path: Path, create: bool) -> None:
+        if not path.exists():
+            if not create:
+                raise IgmcError(f"there is no store at {path}")
+            path.touch(0o600)
+        super().__init__(sa.URL.create("sqlite", database=str(path)), str(path), timeout=PATIENCE)
+        self._path, self._file = path, path.stat()
+        sa.event.listen(self.engine, "connect", self._prepare)
+        with self.connection() as connection:
+            tables = sa.inspect(connection).get_table_names()
+            if not all(name.startswith("igmc_") for name in tables):
+                raise IgmcError(f"{path} is another program's database: choose another file")
+            if create:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    @staticmethod
+    def _prepare(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA fullfsync = ON")  # macOS
+
+    def insert(self, table: sa.Table) -> sqlite.Insert:
+        return sqlite.insert(table)
+
+    def check_usable(self) -> None:
+        """SQLite would go on writing to a file that has lost its name."""
+        if not (self._path.exists() and os.path.samestat(self._path.stat(), self._file)):
+            raise StoreError(f"the store {self.name} was removed or replaced: restart the server")
+
+    def scrub(self) -> None:
+        """secure_delete is not enough: it misses the copies left when rows move between pages."""
+        with self.connection() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StoreError(f"another program is still reading {self.name}")
+
+
+class Postgres(Database):
+    def __init__(self, url: sa.URL) -> None:
+        name = sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database)
+        waits = {"connect_timeout": PATIENCE, "tcp_user_timeout": 1000 * PATIENCE}
+        waits = {option: value for option, value in waits.items() if option not in url.query}
+        super().__init__(url.set(drivername="postgresql+psycopg"), str(name), **waits)
+        sa.event.listen(self.engine, "connect", self._prepare)
+
+    @staticmethod
+    def _prepare(connection: Any, _: object) -> None:
+        # The third frees the log from a replica that froze in the middle of a write.
+        connection.execute(f"""
+            SET default_transaction_isolation = 'read committed';
+            SET lock_timeout = '{PATIENCE}s';
+            SET idle_in_transaction_session_timeout = '{5 * PATIENCE}s';
+            SELECT set_config('synchronous_commit', 'on', false)
+            WHERE current_setting('synchronous_commit') = 'off'""")
+        connection.commit()
+
+    def insert(self, table: sa.Table) -> postgresql.Insert:
+        return postgresql.insert(table)
+
+
+def open_database(location: str, create: bool) -> Database:
+    """No message repeats a URL that cannot be read, as any part of it may be the password."""
+    if not is_uri(location) and "password=" not in location:
+        return Sqlite(Path(location).expanduser().absolute(), create)
+    try:
+        url = sa.make_url(location)
+    except sa.exc.ArgumentError, ValueError:
+        url = None
+    is_postgres = url and url.get_backend_name() in ("postgresql", "postgres")
+    if not (url and is_postgres) or location.count("@") > 1:
+        raise IgmcError(
+            "--store takes the name of a file, or a URL like postgresql://HOST:PORT/DATABASE. "
+            "In its user name and password, write @ as %40"
+        )
+    return Postgres(url)
