@@ -8,6 +8,7 @@ from igmc.reading.write import check_destination, write_table
 from igmc.training.settings import TrainSettings
 from igmc_pipeline.bench.timing import machine
 from igmc_pipeline.bench.workload import BENCH_GROUPS, Workload, power_law_world
+from igmc_pipeline.commands.bench_serve import serve
 from igmc_pipeline.options import Command, Function, json_flag, settings_flags
 from igmc_pipeline.printing import columns, outline, show
 
@@ -15,6 +16,9 @@ from igmc_pipeline.printing import columns, outline, show
 @click.group()
 def bench() -> None:
     """Time igmc beside its peers, on your ratings or on generated ones."""
+
+
+bench.add_command(serve)
 
 
 def workload_flags(function: Function) -> Function:
