@@ -6,13 +6,24 @@ from typing import TYPE_CHECKING, Any
 from igmc.errors import IgmcError
 
 if TYPE_CHECKING:
+    from igmc.cross_validation import cross_validate
     from igmc.extraction import extract
     from igmc.fitting import fit, train
     from igmc.loading import load, pretrained
     from igmc.serving.model import Model
     from igmc.shards.dataset import ShardDataset
 
-__all__ = ["IgmcError", "Model", "ShardDataset", "extract", "fit", "load", "pretrained", "train"]
+__all__ = [
+    "IgmcError",
+    "Model",
+    "ShardDataset",
+    "cross_validate",
+    "extract",
+    "fit",
+    "load",
+    "pretrained",
+    "train",
+]
 
 # Importing torch takes seconds, so each name is fetched when it is first used.
 _HOMES = {

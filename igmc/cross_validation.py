@@ -58,7 +58,7 @@ def cross_validate(
     sample_ratio: float = SubgraphSettings.sample_ratio,
     max_edges: int | None = SubgraphSettings.max_edges,
     draws: int = SubgraphSettings.draws,
-    max_train_pairs: int | None = PairSettings.max_train_pairs,
+    max_train_pairs: int | ByPreset | None = BY_PRESET,
     list_examples: int = PairSettings.list_examples,
     engine: str = EngineSettings.engine,
     epochs: int | ByPreset = BY_PRESET,

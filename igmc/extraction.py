@@ -12,7 +12,7 @@ from igmc.ratings.split import SplitSettings
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import OutputSettings, ThreadSettings
-from igmc.settings import BY_PRESET, ByPreset, Settings, setting
+from igmc.settings import BY_PRESET, ByPreset, Choice, Settings, setting
 from igmc.shards.folder import ShardFolder
 from igmc.shards.maker import Engine, run_locally
 from igmc.shards.plan import PLAN_GROUPS, PairSettings, Plan
@@ -47,11 +47,13 @@ class Extraction:
 
     @classmethod
     def pick(cls, arguments: Mapping[str, Any]) -> Self:
+        subgraphs = SubgraphSettings.by_preset(arguments)
+        enough = {"max_train_pairs": subgraphs.recipe.enough_pairs}
         return cls(
             ReadSettings.pick(arguments),
             SplitSettings.pick(arguments),
-            SubgraphSettings.by_preset(arguments),
-            PairSettings.pick(arguments),
+            subgraphs,
+            Choice.pick(PairSettings, arguments).completed(enough),
             EngineSettings.pick(arguments),
         )
 

@@ -8,6 +8,7 @@ import pytest
 from igmc_pipeline.reference import described, public_calls, reference
 
 import igmc
+from igmc.cross_validation import CROSS_GROUPS
 from igmc.extraction import EXTRACT_GROUPS
 from igmc.reading.settings import TABLE_FLAGS, ReadSettings
 from igmc.runtime import DeviceSettings
@@ -27,6 +28,7 @@ READERS = (
 GROUPS = {
     "igmc.fit": (*EXTRACT_GROUPS, *TRAIN_GROUPS),
     "igmc.extract": EXTRACT_GROUPS,
+    "igmc.cross_validate": CROSS_GROUPS,
     "igmc.train": TRAIN_GROUPS,
     "igmc.load": (ReadSettings, DeviceSettings),
     "igmc.pretrained": (ReadSettings, DeviceSettings),
@@ -50,6 +52,8 @@ def test_a_call_takes_each_setting_with_its_default(name):
     parameters = inspect.signature(CALLS[name]).parameters
     for field in (field for group in GROUPS[name] for field in fields(group)):
         expected = BY_PRESET if "by preset" in field.metadata["help"] else field.default
+        if field.name == "max_train_pairs" and name != "igmc.extract":
+            expected = BY_PRESET
         assert parameters[field.name].default == expected, field.name
 
 

@@ -17,6 +17,7 @@ CANDIDATES = list(itertools.product(STRENGTHS, STRENGTHS))
 SWEEPS = 12
 FOLDS = 10
 ENOUGH_HELD_OUT = 20_000
+ENOUGH_RATINGS = 3_000_000  # to choose by: the best shrinkage does not depend on their number
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class BiasModel:
 
 
 def choose_shrinkage(ratings: Ratings) -> Shrinkage:
+    if len(ratings) > ENOUGH_RATINGS:
+        drawn = np.random.default_rng(1).random(len(ratings.user_ids))
+        is_kept = (drawn < ENOUGH_RATINGS / len(ratings))[ratings.users]
+        ratings = ratings.take(is_kept) if is_kept.any() else ratings
     folds = np.random.default_rng(0).integers(FOLDS, size=len(ratings), dtype=np.uint8)
     errors, held_out = np.zeros(len(CANDIDATES)), 0
     for fold in range(FOLDS):
@@ -68,9 +73,9 @@ def _solve(
         counts = np.bincount(nodes, minlength=shape[side])[:, None]
         sums.append(np.bincount(nodes, ratings.values, shape[side])[:, None] - mean * counts)
         weights.append(counts + np.array(shrinkages)[:, side])
-    rated = sparse.csr_array((np.ones(len(ratings)), (ratings.users, ratings.items)), shape=shape)
-    users = np.zeros_like(weights[0])
+    rated = sparse.coo_array((np.ones(len(ratings)), (ratings.users, ratings.items)), shape=shape)
+    users, by_item = np.zeros_like(weights[0]), rated.T
     for _ in range(SWEEPS):
-        items = (sums[1] - rated.T @ users) / weights[1]
+        items = (sums[1] - by_item @ users) / weights[1]
         users = (sums[0] - rated @ items) / weights[0]
     return mean, users, items

@@ -30,7 +30,7 @@ GROUPS_PER_SHARD = 16
 THINNED_AMONG = 1_000_000  # the training pairs of which a share comes again, thinned
 UNTIMED_SHARE = 0.4  # of the training pairs go without their time, as many later pairs will
 FEATURED_ITEM_SHARE = 0.12  # come again as new items, where features predict their offsets
-AMPLE_POOL = 5_000_000  # pairs, whose users are enough to sample training pairs from
+AMPLE_POOL = 1_000_000  # pairs, whose users are enough to sample training pairs from
 MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep every thread busy
 
 
@@ -38,7 +38,8 @@ MIN_SHARDS = 8  # of a split with enough rows, so that small jobs also keep ever
 class PairSettings(Settings):
     max_train_pairs: int | None = setting(
         2_000_000,
-        "Train on a seeded sample of this many pairs. Every rating stays in the graph.",
+        "Train on a seeded sample of this many pairs. Every rating stays in the graph. "
+        "[default: 2000000; in a guided fit, 400000]",
         within=(1, 2**63 - 1),
         metavar="N|none",
     )
@@ -132,14 +133,16 @@ class Plan:
         rows = {}
         for part, split in enumerate(SPLITS):
             found = np.flatnonzero(self.parts == part)
-            random.shuffle(found)
-            if split == "train" and len(found) > (self.max_train_pairs or len(found)):
+            most = self.max_train_pairs if split == "train" else None
+            if most and len(found) > most:
                 log.info(
-                    f"Training on a seeded sample of {self.max_train_pairs:,} of {len(found):,} "
+                    f"Training on a seeded sample of {most:,} of {len(found):,} "
                     "pairs (--max-train-pairs). Every training rating stays in the graph."
                 )
-                found = self._sample(found)
-            rows[split] = found
+                if self.recipe.shares_work_by_user:
+                    found = self._of_few_users(found, max(2 * most, AMPLE_POOL))
+            random.shuffle(found)
+            rows[split] = found[:most].copy()
         shares = self.recipe.new_user_share, self.recipe.new_item_share
         if any(shares):
             if (facts := self.features[1][ITEM]) and facts.vectors[:, 0].any():
@@ -150,26 +153,27 @@ class Plan:
             rows |= {"new-user": pairs[len(pairs) - users :], "new-item": pool[:items]}
         return rows
 
-    def _sample(self, rows: NDArray[Any]) -> NDArray[Any]:
-        assert self.max_train_pairs is not None
-        pool = max(2 * self.max_train_pairs, AMPLE_POOL)
-        if self.recipe.shares_work_by_user and len(rows) > pool:
-            rows = self._of_few_users(rows, pool)
-        return rows[: self.max_train_pairs].copy()
-
     def _of_few_users(self, rows: NDArray[Any], count: int) -> NDArray[Any]:
-        """Still shuffled. The guide works user by user, so pairs of fewer users cost less."""
-        return rows[np.sort(self._by_user(rows)[:count])]
+        """So many, still in their order. The guide works user by user, so they cost less."""
+        turns = self._turns[self.ratings.users[rows]]
+        last = np.searchsorted(np.bincount(turns).cumsum(), count)
+        is_kept = turns < last
+        is_kept[np.flatnonzero(turns == last)[: count - np.count_nonzero(is_kept)]] = True
+        return rows[is_kept]
 
     @property
     def training_pairs(self) -> int:
         return sum(len(self.rows.get(split, ())) for split in TRAINING_SPLITS)
 
-    def _by_user(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """The order that puts each user's rows together, and the users at random."""
+    @cached_property
+    def _turns(self) -> NDArray[np.int32]:
+        """The users in a random order: each one's place."""
         random = np.random.default_rng([self.settings.seed, 2])
-        turns = random.permutation(len(self.ratings.user_ids))
-        return np.argsort(turns[self.ratings.users[rows]], kind="stable")
+        return random.permutation(len(self.ratings.user_ids)).astype(np.int32)
+
+    def _by_user(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The order that puts each user's rows together."""
+        return np.argsort(self._turns[self.ratings.users[rows]], kind="stable")
 
     def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
         chosen = self.ratings.take(rows)

@@ -11,6 +11,7 @@ class SubgraphRecipe:
     selection: _core.Selection
     inputs: InputNames
     max_nodes_per_hop: int  # unless it is given
+    enough_pairs: int  # for a fit to train on, unless that is given
     reach: int | None  # neighbours a side behind the inputs, whatever the cap
     standard_levels: bool  # a relation means the same on every scale
     shares_work_by_user: bool  # so a user's pairs are cheaper together
@@ -26,6 +27,7 @@ SUBGRAPH_RECIPES = {
         selection=_core.Selection.GUIDE,
         inputs=GUIDE_INPUTS,
         max_nodes_per_hop=16,
+        enough_pairs=400_000,
         reach=_core.GUIDE_REACH,
         standard_levels=True,
         shares_work_by_user=True,
@@ -39,6 +41,7 @@ SUBGRAPH_RECIPES = {
         selection=_core.Selection.RANDOM,
         inputs={},
         max_nodes_per_hop=200,
+        enough_pairs=2_000_000,
         reach=None,
         standard_levels=False,
         shares_work_by_user=False,

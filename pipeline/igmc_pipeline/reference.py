@@ -20,7 +20,7 @@ raise `igmc.IgmcError`.
 
 
 def public_calls() -> dict[str, Callable[..., Any]]:
-    functions = igmc.fit, igmc.extract, igmc.train, igmc.load, igmc.pretrained
+    functions = igmc.fit, igmc.extract, igmc.train, igmc.load, igmc.pretrained, igmc.cross_validate
     methods = (
         method
         for base in igmc.Model.__mro__
