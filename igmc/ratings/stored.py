@@ -14,8 +14,16 @@ RATINGS_FILE, TITLES_FILE = "ratings.parquet", "titles.parquet"
 
 def encode_table(table: pa.Table) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    # Without the Arrow schema, other readers see dictionary columns as plain text.
-    pq.write_table(table, sink, compression="zstd", store_schema=False, write_page_checksum=True)
+    pq.write_table(
+        table,
+        sink,
+        row_group_size=1 << 23,  # each repeats the ids
+        dictionary_pagesize_limit=1 << 28,
+        compression="zstd",
+        write_statistics=False,  # those of ids take most of the time
+        store_schema=False,  # so that other readers see dictionary columns as plain text
+        write_page_checksum=True,
+    )
     return sink.getvalue()
 
 
