@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 namespace igmc {
@@ -91,7 +92,7 @@ void Together::walk(const Graph& graph, uint32_t item, Visit visit) const {
       __builtin_prefetch(&graph.row(kUser, raters.nodes[std::min(rater + 6, raters.size - 1)]));
       const Row& soon = graph.row(kUser, raters.nodes[rater + 2]);
       for (uint32_t at = 0; at < std::min(soon.size, 256u); at += 16)
-        __builtin_prefetch(soon.nodes + at);
+        __builtin_prefetch(soon.nodes + at), __builtin_prefetch(soon.scores + at);
     }
     const Counted user = counted(graph, raters.nodes[rater]);
     // The row is about to be read anyway, so a scan costs less than a search by key.
@@ -117,10 +118,13 @@ const uint32_t* Together::kept_row(const Graph& graph, uint32_t item) {
       const size_t width = width_, known = slots_.size();
       for (uint32_t at = 0; at < user.size; ++at) {
         uint32_t* cell = cells + width * (user.items[at] < known ? slots[user.items[at]] : 0);
-        cell[0] += 1, cell[1] += own * user.weight(at);
+        uint32_t pair[2] = {1, own * user.weight(at)};
+        uint64_t both, terms;  // one addition makes both sums
+        std::memcpy(&both, cell, sizeof both), std::memcpy(&terms, pair, sizeof pair);
+        std::memcpy(cell, &(both += terms), sizeof both);
         if (user.turns && user.are_near(first, at)) {
-          const PairSums terms = user.terms(first, at);
-          cell[2] += terms.after, cell[3] += terms.before;
+          const PairSums near = user.terms(first, at);
+          cell[2] += near.after, cell[3] += near.before;
         }
       }
     });

@@ -115,8 +115,9 @@ void Commons::start(const Graph& graph) {
   for (uint32_t user = 0; user < users; ++user) leads_[user].reserve(counts[user]);
   for (uint16_t slot = 0; slot < items.size(); ++slot) {
     each_counted(slot, [&](uint32_t user, int16_t score) {
-      leads_[user].push_back(
-          {slot, static_cast<int16_t>(to_residual(score - user_offsets_[user]))});
+      const auto lead = static_cast<int16_t>(to_residual(score - user_offsets_[user]));
+      leads_[user].push_back({slot, lead});
+      kept_[slot].moments.add(lead);
     });
   }
   stale_.clear();
@@ -138,8 +139,9 @@ std::vector<Commons::Lead> Commons::present_leads(const Graph& graph, uint32_t u
 }
 
 void Commons::refresh(const Graph& graph, uint32_t user) {
-  const auto add_all = [&](uint32_t sign) {
+  const auto add_all = [&](int sign) {
     for (const Lead& lead : leads_[user]) {
+      kept_[lead.slot].moments.add(lead.lead, sign);
       if (kept_[lead.slot].is_made) add_terms(user, &lead, sign);
     }
   };

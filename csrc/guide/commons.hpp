@@ -39,7 +39,7 @@ class Commons : public Follower {
   const int16_t* user_offsets() const { return user_offsets_.data(); }
   const Standing& standing(uint32_t user) const { return standings_[user]; }
 
-  uint32_t item(uint32_t slot) const { return kept_[slot].item; }
+  const Moments& moments(uint32_t slot) const { return kept_[slot].moments; }  // of its leads
   size_t slots() const { return kept_.size(); }
   uint32_t slot(uint32_t item) const { return item < slots_.size() ? slots_[item] : kNoSlot; }
 
@@ -60,6 +60,7 @@ class Commons : public Follower {
   struct Kept {
     uint32_t item;
     uint64_t last_key;  // of the raters that count
+    Moments moments;
     std::once_flag once;
     bool is_made = false;
   };

@@ -148,6 +148,7 @@ void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
   Standing* standings = room(standings_, votes.size);
   for (size_t at = 0; at < votes.size; ++at) {
     standings[at] = commons_->standing(index_.user(votes[at].rater));
+    __builtin_prefetch(&index_.rater(votes[at].rater));
   }
   for (size_t at = 0; at < votes.size; ++at) {
     const int32_t residual = votes[at].residual;
@@ -156,7 +157,8 @@ void Guide::rank_raters(const Bounds& bounds, Pair& pair) {
     const int32_t shared = rater.shared() - pair.item_is_anchor;
     likeness[at] = {agreement * (own.taste * kProductUnit) * standings[at].inverse_norms.taste,
                     shared * own.audience * standings[at].inverse_norms.audience};
-    scores[at] = std::max(0.0f, likeness[at].taste + likeness[at].audience);
+    const float both = likeness[at].taste + likeness[at].audience;
+    scores[at] = (both + std::abs(both)) / 2;  // at least 0, with no branch to mispredict
   }
   const size_t wanted = std::max<size_t>(kNearest, bounds.max_nodes_per_hop);
   rank_largest({scores, votes.size}, wanted, sorting_, ranked_votes_);

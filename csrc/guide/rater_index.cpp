@@ -10,41 +10,60 @@ namespace igmc {
 namespace {
 
 constexpr size_t kSpareEntries = 16;  // that a block may read past the last
+constexpr uint32_t kVotesAhead = 320;
+
+// Rows are too short for the processor to learn to fetch them ahead.
+IGMC_INLINE void prefetch(const Row& row, uint32_t first, uint32_t end) {
+  for (uint32_t at = first; at < end; at += 32) {
+    __builtin_prefetch(row.nodes + at), __builtin_prefetch(row.scores + at);
+    __builtin_prefetch(row.nodes + std::min(at + 16, end));
+  }
+}
 
 }  // namespace
 
-// The votes of those on the roll. All voters enter the squares.
+// The votes of those on the roll.
 struct RaterIndex::Read {
   template <class Isa>
-  static IGMC_INLINE void run(RaterIndex& self, const Row& row, Column& column, int64_t& squares,
-                              uint32_t& voters) {
-    Vote* __restrict const first = self.votes_.data() + column.first_vote;
-    Vote* __restrict next = first;
-    const int16_t* offsets = self.commons_->user_offsets();
+  static IGMC_INLINE void run(RaterIndex& self, const Row& row, Column& column) {
+    Vote* __restrict next = self.votes_.data() + column.first_vote;
+    uint16_t* __restrict counts = self.counts_.data();
+    const int16_t *offsets = self.commons_->user_offsets(), *scores = row.scores;
     const uint32_t *nodes = row.nodes, own = self.user_, end = column.row_end;
-    const int16_t* scores = row.scores;
     const int32_t item_offset = column.offset;
     const Roll::View roll = self.roll_.view();
-    int64_t sum = 0;
-    voters = end;
-    for (uint32_t at = 0; at < end; ++at) {
-      const uint32_t user = nodes[at];
-      if (__builtin_expect(user == own, 0)) {
-        --voters;
-        continue;
+    int64_t squares = 0;
+    for (uint32_t first = 0; first < end; first += 64) {
+      prefetch(row, first + kVotesAhead, std::min(end, first + kVotesAhead + 64));
+      uint64_t present = 0;
+      const uint32_t size = std::min(end - first, 64u);
+#pragma GCC unroll 8
+      for (uint32_t k = 0; k < size; ++k)
+        present = 2 * present + roll.has(nodes[first + size - 1 - k]);
+      for (; present; present &= present - 1) {
+        const uint32_t at = first + __builtin_ctzll(present), user = nodes[at];
+        if (user == own) continue;
+        const int32_t residual = to_residual(scores[at] - offsets[user] - item_offset);
+        const uint32_t rater = roll.number_of(user);
+        squares += residual * residual;
+        ++counts[rater];
+        *next++ = {rater, residual};
       }
-      const int32_t residual = to_residual(scores[at] - offsets[user] - item_offset);
-      sum += residual * residual;
-      *next = {user, residual};
-      next += roll.has(user);
     }
-    uint16_t* __restrict counts = self.counts_.data();
-    for (Vote* vote = first; vote < next; ++vote)
-      ++counts[vote->rater = roll.number_of(vote->rater)];
-    squares = sum;
-    column.end_vote = column.first_vote + (next - first);
+    column.squares = squares;
+    column.end_vote = next - self.votes_.data();
   }
 };
+
+bool Column::complete() {
+  const auto count = static_cast<uint32_t>(std::min<int64_t>(moments.count, kMaxRaters));
+  const Likeness norms = inverse_norms = {1 / std::sqrt(squares * kProductUnit + kItemTastePrior),
+                                          1 / std::sqrt(count + 1.0f)};
+  with_itself = {squares * kProductUnit * (norms.taste * norms.taste),
+                 count * (norms.audience * norms.audience)};
+  // The commons' sums have 32 bits, which hold the products of any two columns below this.
+  return squares <= INT32_MAX || std::exchange(slot, kNoSlot) == kNoSlot;
+}
 
 uint32_t RaterIndex::end_of_votes(const Graph& graph, const Row& row, bool has_own) const {
   if (row.size <= kMaxRaters) return row.size;
@@ -54,15 +73,7 @@ uint32_t RaterIndex::end_of_votes(const Graph& graph, const Row& row, bool has_o
 void RaterIndex::read(const Row& row, size_t first_vote, Column& column) {
   room(votes_, first_vote + kMaxRaters + 1);
   column.first_vote = first_vote;
-  int64_t squares;
-  uint32_t count;
-  dispatch<Read>(*this, row, column, squares, count);
-  const Likeness norms = column.inverse_norms = {
-      1 / std::sqrt(squares * kProductUnit + kItemTastePrior), 1 / std::sqrt(count + 1.0f)};
-  column.with_itself = {squares * kProductUnit * (norms.taste * norms.taste),
-                        count * (norms.audience * norms.audience)};
-  // The commons' sums have 32 bits, which hold the products of any two columns below this.
-  if (squares > INT32_MAX) column.slot = kNoSlot;
+  dispatch<Read>(*this, row, column);
 }
 
 // The voters asked about and those on what the commons do not serve, and the exceptions: the user,
@@ -73,6 +84,10 @@ void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
   excepted_ = commons_->stale_users();
   excepted_.push_back(user_);
   for (const Column& anchor : anchors_) {
+    if (&anchor != &anchors_.back() && (&anchor)[1].slot == kNoSlot) {
+      const Row& next = graph.row(kItem, (&anchor)[1].item);
+      prefetch(next, 0, std::min(next.size, kVotesAhead));
+    }
     const uint32_t* raters = graph.row(kItem, anchor.item).nodes;
     if (anchor.slot == kNoSlot) {
       roll_.add({raters, anchor.row_end});
@@ -94,21 +109,38 @@ void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
   }
 }
 
-// False if the commons turn out not to serve for one of them, whose voters the roll then lacks.
-bool RaterIndex::read_anchors(const Graph& graph) {
+void RaterIndex::read_anchors(const Graph& graph) {
   counts_.assign(roll_.size(), 0);
-  bool are_served = true;
   size_t vote_count = 0;
   for (Column& anchor : anchors_) {
     if (&anchor != &anchors_.back()) {
       const Row& next = graph.row(kItem, (&anchor)[1].item);
-      for (uint32_t at = 0; at < std::min(next.size, 64u); at += 16)
-        __builtin_prefetch(next.nodes + at), __builtin_prefetch(next.scores + at);
+      prefetch(next, 0, std::min(next.size, kVotesAhead));
     }
-    const uint32_t slot = anchor.slot;
     read(graph.row(kItem, anchor.item), vote_count, anchor);
     vote_count = anchor.end_vote;
-    are_served &= anchor.slot == slot;
+  }
+}
+
+// Where the commons serve, the roll lacks some voters, so the squares come from there too.
+// False if they turn out to be too large for that.
+bool RaterIndex::complete_anchors() {
+  const auto squares = [&](uint32_t place) -> int64_t& { return anchors_[order_[place]].squares; };
+  for (uint32_t place = 0; place < served_; ++place) {
+    const Moments& leads = commons_->moments(slots_[place]);
+    const int64_t offset = offsets_[place];
+    squares(place) = leads.squares - offset * (2 * leads.sum - offset * leads.count);
+  }
+  for (const auto [place, residual] : terms_) squares(place) -= residual * residual;
+  for (const Exception& exception : exceptions_) {
+    if (exception.rater == kNone) continue;
+    for (const auto [place, residual] : entries(raters_[exception.rater]))
+      squares(place) += residual * residual;
+  }
+  bool are_served = true;
+  for (uint32_t place = 0; place < order_.size(); ++place) {
+    are_served &= anchors_[order_[place]].complete();
+    norms_[place] = anchors_[order_[place]].inverse_norms;
   }
   return are_served;
 }
@@ -126,7 +158,6 @@ void RaterIndex::order_anchors() {
     places_[order_[place]] = place;
     slots_[place] = anchor.slot;
     offsets_[place] = anchor.offset / 4;
-    norms_[place] = anchor.inverse_norms;
     served_ += anchor.slot != kNoSlot;
   }
 }
@@ -170,17 +201,16 @@ void RaterIndex::build(const Graph& graph, Commons& commons, uint32_t user, cons
   }
   do {
     call_roll(graph, asked);
-  } while (!read_anchors(graph));
-  order_anchors();
-  make_room();
-
+    read_anchors(graph);
+    order_anchors();
+    make_room();
+    for (uint32_t place = 0; place < served_; ++place) enter(place);
+    for (size_t at = 0; at < roll_.size(); ++at) raters_[at].served = raters_[at].entries;
+    find_exceptions();
+  } while (!complete_anchors());
   rows_.resize(served_);
-  for (uint32_t place = 0; place < served_; ++place) {
-    enter(place);
+  for (uint32_t place = 0; place < served_; ++place)
     rows_[place] = commons.row(graph, slots_[place]);
-  }
-  for (size_t at = 0; at < roll_.size(); ++at) raters_[at].served = raters_[at].entries;
-  find_exceptions();
   if (pairwise) {
     room(pairwise_, triangle(ratings.size)), room(covariances_, triangle(ratings.size));
     compare_served();
@@ -218,6 +248,7 @@ Column RaterIndex::visit(const Graph& graph, uint32_t item, const History& histo
     if (first < end) column.slot = kNoSlot;
   }
   read(history.row, anchors_.empty() ? 0 : anchors_.back().end_vote, column);
+  column.complete();
   return column;
 }
 

@@ -30,6 +30,9 @@ struct Column {
   Likeness with_itself;
   uint32_t slot;     // in the commons, if they serve for it
   uint32_t row_end;  // where its votes end in its row
+  int64_t squares;   // of its residuals
+
+  bool complete();  // from those; false if that costs it its slot
 };
 
 // Another user's votes on the anchors.
@@ -113,7 +116,8 @@ class RaterIndex {
   uint32_t end_of_votes(const Graph& graph, const Row& row, bool has_own) const;
   void call_roll(const Graph& graph, const Voters& asked);
   void read(const Row& row, size_t first_vote, Column& column);
-  bool read_anchors(const Graph& graph);
+  void read_anchors(const Graph& graph);
+  bool complete_anchors();
   void order_anchors();
   void make_room();
   void enter(uint32_t place);

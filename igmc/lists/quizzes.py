@@ -14,7 +14,7 @@ HIDDEN_SHARES = 0.05, 0.3
 MAX_GIVEN = 16
 RATINGS_PER_QUIZ = 6  # with fewer, the quizzes would repeat each other
 # A quiz costs more in a larger graph, so quizzes times ratings is bounded, down to a few.
-MAX_WORK, FEW_QUIZZES = 40 * 10**9, 1000
+MAX_WORK, FEW_QUIZZES = 20 * 10**9, 1000
 ENOUGH_ITEMS = 30
 # What is hidden: the latest items, any, or all but a few. Only the first kind shows its times.
 KINDS = {"latest": 0.5, "any": 0.35, "few": 0.15}
