@@ -80,11 +80,8 @@ class ErrorLog:
     def errors(self) -> Errors:
         scorer, timeline, test = self._scorer, self._timeline, self._timeline.test
         scale, distribution = timeline.start.scale, scorer.ensemble.distribution
-        asked = test.users, test.items, DESCRIBED if distribution else MEAN, test.times
-        if len(timeline.known) == 1:
-            found = scorer.unclipped(timeline.start, *asked)
-        else:
-            found = scorer.across(timeline, *asked)
+        head_name = DESCRIBED if distribution else MEAN
+        found = scorer.across(timeline, test.users, test.items, head_name, test.times)
         forecast = None
         if distribution:
             users, items = map(_joined, self._tallies)

@@ -4,7 +4,7 @@ import numpy as np
 
 from igmc.evaluation.metrics import as_measured
 from igmc.evaluation.timeline import Moment
-from igmc.evidence.evidence import Evidence, Nodes
+from igmc.evidence.evidence import Evidence, Nodes, Numbers
 from igmc.ratings.bias import CANDIDATES, BiasModel
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
@@ -16,7 +16,7 @@ SWEEPS = 2
 
 
 class RunningBias:
-    """A new rating's user and item get their offsets solved again, and now and then all do."""
+    """A new rating's user, and their items, get new offsets. Now and then, everything does."""
 
     def __init__(self, ratings: Ratings, unit: Scale) -> None:
         """`ratings` are a timeline's, and `unit` says how errors are measured."""
@@ -40,18 +40,26 @@ class RunningBias:
             self.model = BiasModel.fit(known, None if reshrinks else self.model.shrinkage)
             self._fitted, self._shrunk = count, count if reshrinks else self._shrunk
         elif new.stop > new.start:
-            self._settle(moment.evidence, ratings.users[new], ratings.items[new])
+            self._settle(moment.evidence, new)
 
-    def _settle(self, evidence: Evidence, *touched: Nodes) -> None:
-        model, rows = self.model, []
-        for side in (USER, ITEM):
-            nodes = np.unique(touched[side])
-            own, others = evidence.neighbours(side, nodes)
-            values = evidence.graph.pair_details(*((others, own) if side else (own, others)))[0]
-            counts = evidence.degrees(side, nodes)
-            rows.append((nodes, others, self._unit.modelled(values) - model.mean, counts))
-        offsets = model.user_offsets, model.item_offsets
-        for side in (ITEM, USER) * SWEEPS:
-            nodes, others, centred, counts = rows[side]
-            sums = np.add.reduceat(centred - offsets[1 - side][others], counts.cumsum() - counts)
-            offsets[side][nodes] = sums / (counts + model.shrinkage[side])
+    def _settle(self, evidence: Evidence, new: slice) -> None:
+        """Each item's offset is kept the best one for its raters' present offsets."""
+        model, ratings = self.model, self._ratings
+        of_users, of_items = model.user_offsets, model.item_offsets
+
+        def weights(side: int, nodes: Nodes) -> Numbers:
+            return evidence.degrees(side, nodes) + model.shrinkage[side]
+
+        users, items = ratings.users[new], ratings.items[new]
+        misses = ratings.values[new] - model.mean - of_users[users] - of_items[items]
+        np.add.at(of_items, items, misses / weights(ITEM, items))
+
+        users = np.unique(users)
+        _, items, values, _ = evidence.rated_by(users)
+        centred, counts = self._unit.modelled(values) - model.mean, evidence.degrees(USER, users)
+        starts = counts.cumsum() - counts
+        user_weights, item_weights = weights(USER, users), weights(ITEM, items)
+        for _ in range(SWEEPS):
+            best = np.add.reduceat(centred - of_items[items], starts) / user_weights
+            np.add.at(of_items, items, (of_users[users] - best).repeat(counts) / item_weights)
+            of_users[users] = best

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from igmc.errors import IgmcError
 from igmc.evidence.evidence import Evidence
 from igmc.ratings.table import Ratings
-from igmc.serving.scoring import PAIRS_IN_A_CASE, Case
+from igmc.serving.edits import Edits
+from igmc.serving.scoring import Case
 
 
 class Moment(NamedTuple):
@@ -62,7 +63,7 @@ class Timeline:
         return cls(
             evidence.without(held.users[is_late], held.items[is_late]),
             ratings,
-            test.take(np.lexsort((test.users, times))),
+            test.take(np.argsort(times, stable=True)),
             np.cumulative_sum(counts, include_initial=True),
             np.searchsorted(turns[order], moments),
             {
@@ -73,17 +74,16 @@ class Timeline:
         )
 
     def moments(self) -> Iterator[Moment]:
-        evidence, done = self.start, int(self.known[0])
+        evidence, first, done = self.start, int(self.known[0]), 0
+        new = self.ratings.take(np.arange(first, self.known[-1]))
+        edits = Edits(evidence.scale, new.users, new.items, new.values, new.times)
         for known, rows in zip(self.known.tolist(), pairwise(self.firsts.tolist()), strict=True):
-            if known > done:
-                new, done = self.ratings.take(np.arange(done, known)), known
-                evidence = evidence.edited(new.users, new.items, new.values, new.times)
+            if (arrived := known - first) > done:
+                evidence, done = edits.made_to(evidence, done, arrived), arrived
             yield Moment(evidence, known, slice(*rows))
 
     def __iter__(self) -> Iterator[Case]:
-        for evidence, _, rows in self.moments():
-            for start in range(rows.start, rows.stop, PAIRS_IN_A_CASE):
-                yield Case(evidence, slice(start, min(start + PAIRS_IN_A_CASE, rows.stop)))
+        return (Case(evidence, rows) for evidence, _, rows in self.moments())
 
 
 def times_for(purpose: str, ratings: Ratings) -> NDArray[np.float64]:

@@ -15,6 +15,7 @@ from igmc.evidence.titles import Titles
 from igmc.locations import Location
 from igmc.ratings.arrays import from_numpy, from_texts, to_numpy
 from igmc.ratings.table import Ratings
+from igmc.serving.edits import Edits
 from igmc.serving.listing import list_length
 from igmc.serving.plot import Picture, save_effects, save_pictures
 from igmc.serving.scoring import Case, Scorer
@@ -133,8 +134,8 @@ def _effects(
     users = np.append(raters, np.full(len(rated), user, np.int32))
     items = np.append(np.full(len(raters), item, np.int32), rated)
 
-    gone = np.array([np.nan])
-    fewer = (evidence.edited(users[[at]], items[[at]], gone) for at in range(len(users)))
+    removals = Edits(evidence.scale, users, items, np.full(len(users), np.nan), None)
+    fewer = (removals.made_to(evidence, at, at + 1) for at in range(len(users)))
     cases = [Case(one, slice(at, at + 1)) for at, one in enumerate([evidence, *fewer])]
     pairs = np.full(len(cases), user, np.int32), np.full(len(cases), item, np.int32)
     found = scorer.across(cases, *pairs, times=None if time is None else time.repeat(len(cases)))

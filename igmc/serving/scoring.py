@@ -1,11 +1,10 @@
 """Predictions for pairs, through the same extractor and network as training."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 
 from igmc.errors import IgmcError
@@ -20,21 +19,20 @@ from igmc.evidence.features import (
     features_of,
     fit_side,
 )
-from igmc.model.head_weights import Floats
 from igmc.model.heads import MEAN, Numbers
 from igmc.model.predictor import Piece, Predictor
 from igmc.model.traits import TraitEncoding
 from igmc.subgraphs.extractor import Extractor, Ids, Times
 from igmc.subgraphs.graph import ITEM, USER
 from igmc.subgraphs.packed import Subgraphs
-from igmc.subgraphs.settings import Context, SubgraphSettings
+from igmc.subgraphs.settings import SubgraphSettings
 
-PAIRS_IN_A_CASE = 256  # at most, since a case is extracted whole and on one thread
+GATHERED_BYTES = 1 << 18
 
 
 class Case(NamedTuple):
     evidence: Evidence
-    rows: slice  # the next of the pairs, to be predicted from it
+    rows: slice  # of the pairs, to be predicted from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +48,7 @@ class Scorer(Predictor):
     def unclipped(
         self, evidence: Evidence, users: Ids, items: Ids, head_name: str = MEAN, times: Times = None
     ) -> Numbers:
-        context = self._context(evidence)
-
-        def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:
-            extractor = Extractor(evidence.graph, draw, context=context)
-            for rows, chunk in extractor.stream(users, items, self.threads, times):
-                features = self._readout_features(evidence, users[rows], items[rows])
-                yield Piece(rows, chunk.subgraphs, features)
-
-        return self.over_draws(len(users), pieces, "Predicting", head_name)
+        return self.across([Case(evidence, slice(0, len(users)))], users, items, head_name, times)
 
     def across(
         self,
@@ -68,25 +58,30 @@ class Scorer(Predictor):
         head_name: str = MEAN,
         times: Times = None,
     ) -> Numbers:
-        """As `unclipped`, with its own evidence for each few pairs. Each draw iterates `cases`."""
-        evidence = next(iter(cases)).evidence
-        context = self._context(evidence)
+        """Each run of pairs from evidence of its own. Every draw goes through `cases` anew."""
+        if not self.ensemble.snapshots:
+            raise IgmcError(
+                "this model learned from events, so it has no ratings to predict or explain: use "
+                "recommend, with --candidates to rank items of your choice, or with --reasons"
+            )
+        self._check_features()
+        in_readout = self.ensemble.architecture.features > 0
+        first = next(iter(cases)).evidence
+        context = context_of(first.scale, NO_FEATURES if in_readout else self.features)
 
-        def piece(draw: SubgraphSettings, some: list[Case]) -> Piece:
-            parts = [
-                Extractor(own.graph, draw, context=context)
-                .extract(users[rows], items[rows], 1, None if times is None else times[rows])
-                .subgraphs.to_arrow()
-                for own, rows in some
-            ]
-            rows = slice(some[0].rows.start, some[-1].rows.stop)
-            features = self._readout_features(evidence, users[rows], items[rows])
-            return Piece(rows, Subgraphs.from_arrow(pa.concat_arrays(parts)), features)
+        def extracted(draw: SubgraphSettings) -> Iterator[Piece]:
+            for evidence, run in cases:
+                pairs, when = (users[run], items[run]), None if times is None else times[run]
+                extractor = Extractor(evidence.graph, draw, context=context)
+                for rows, chunk in extractor.stream(*pairs, self.threads, when):
+                    yield Piece(rows + run.start, chunk.subgraphs)
 
         def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:
-            batches = _batches(cases, min(PAIRS_IN_A_CASE, len(users) // (4 * self.threads)))
-            with ThreadPoolExecutor(self.threads) as pool:
-                yield from pool.map(partial(piece, draw), batches, buffersize=self.threads + 1)
+            for rows, subgraphs, features in _gathered(extracted(draw)):
+                if in_readout:
+                    ids = first.ids[USER].take(users[rows]), first.ids[ITEM].take(items[rows])
+                    features = features_of(self.features, *ids)
+                yield Piece(rows, subgraphs, features)
 
         return self.over_draws(len(users), pieces, "Predicting", head_name)
 
@@ -118,22 +113,6 @@ class Scorer(Predictor):
         users, items = (held and held.without(gone) for held, gone in sides)
         return replace(self, features=(users, items))
 
-    def _context(self, evidence: Evidence) -> Context:
-        if not self.ensemble.snapshots:
-            raise IgmcError(
-                "this model learned from events, so it has no ratings to predict or explain: use "
-                "recommend, with --candidates to rank items of your choice, or with --reasons"
-            )
-        self._check_features()
-        in_readout = self.ensemble.architecture.features > 0
-        return context_of(evidence.scale, NO_FEATURES if in_readout else self.features)
-
-    def _readout_features(self, evidence: Evidence, users: Ids, items: Ids) -> Floats | None:
-        if not self.ensemble.architecture.features:
-            return None
-        ids = evidence.ids[USER].take(users), evidence.ids[ITEM].take(items)
-        return features_of(self.features, *ids)
-
     def _check_features(self) -> None:
         for side, encoding, held in zip(SIDES, self.ensemble.encodings, self.features, strict=True):
             if encoding.width and held is None:
@@ -149,15 +128,24 @@ class Scorer(Predictor):
                 )
 
 
-def _batches(cases: Iterable[Case], pairs: int) -> Iterator[list[Case]]:
-    batch: list[Case] = []
-    for case in cases:
-        batch.append(case)
-        if case.rows.stop - batch[0].rows.start >= pairs:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+def _gathered(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Small pieces are joined, since the network costs much for each call."""
+    waiting: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        waiting.append(piece)
+        if (size := size + len(piece.subgraphs.data)) >= GATHERED_BYTES:
+            yield _joined(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(pieces: list[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return pieces[0]
+    subgraphs = pa.concat_arrays([piece.subgraphs.to_arrow() for piece in pieces])
+    return Piece(np.concatenate([piece.rows for piece in pieces]), Subgraphs.from_arrow(subgraphs))
 
 
 def _with[T](both: tuple[T, T], side: int, new: T) -> tuple[T, T]:
