@@ -1,4 +1,4 @@
-"""An evaluation as one HTML page. It holds no user's id, rating or time, and names no file."""
+"""An evaluation as one HTML page. It names no user and no file."""
 
 import math
 import os

@@ -28,6 +28,7 @@ from igmc.subgraphs.packed import Subgraphs
 from igmc.subgraphs.settings import SubgraphSettings
 
 GATHERED_BYTES = 1 << 18
+PAIRS_FOR_A_THREAD = 2  # with fewer, waking it costs more than it saves
 
 
 class Case(NamedTuple):
@@ -73,7 +74,8 @@ class Scorer(Predictor):
             for evidence, run in cases:
                 pairs, when = (users[run], items[run]), None if times is None else times[run]
                 extractor = Extractor(evidence.graph, draw, context=context)
-                for rows, chunk in extractor.stream(*pairs, self.threads, when):
+                threads = min(self.threads, 1 + (run.stop - run.start) // PAIRS_FOR_A_THREAD)
+                for rows, chunk in extractor.stream(*pairs, threads, when):
                     yield Piece(rows + run.start, chunk.subgraphs)
 
         def pieces(_: int, draw: SubgraphSettings) -> Iterator[Piece]:
@@ -145,7 +147,7 @@ def _joined(pieces: list[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
     subgraphs = pa.concat_arrays([piece.subgraphs.to_arrow() for piece in pieces])
-    return Piece(np.concatenate([piece.rows for piece in pieces]), Subgraphs.from_arrow(subgraphs))
+    return Piece(np.r_[*(piece.rows for piece in pieces)], Subgraphs.from_arrow(subgraphs))
 
 
 def _with[T](both: tuple[T, T], side: int, new: T) -> tuple[T, T]:

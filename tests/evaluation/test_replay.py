@@ -79,7 +79,7 @@ def test_the_baselines_keep_up_with_ones_refitted_at_every_moment(timed):
         bias = BiasModel.fit(ratings.take(ratings.times < time), shrinkage)
         guesses["bias"] += [*bias.predict(ratings.users[rows.index], ratings.items[rows.index])]
         guesses["mean"] += [bias.mean] * len(rows)
-    for name, tolerance in ("mean", 1e-9), ("bias", 0.003):
+    for name, tolerance in ("mean", 1e-9), ("bias", 0.002):
         expected = rmse(guesses[name], test["rating"])
         assert found["baselines"][name]["rmse"] == pytest.approx(expected, tolerance)
     assert found["baselines"]["bias"]["rmse"] < 0.95 * still["baselines"]["bias"]["rmse"]

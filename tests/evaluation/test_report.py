@@ -79,13 +79,15 @@ def test_every_kind_of_model_has_a_page(name, tmp_path):
     assert all(part in page.text for part in ("Coverage", "Example lists", "figures flatter it"))
 
 
-def test_a_replay_and_a_test_of_one_dislike_have_pages(timed, tmp_path):
+def test_a_replay_one_dislike_and_patchy_times_have_pages(timed, tmp_path):
     model = igmc.pretrained(timed[:860])
     found, page = page_of(model, timed[860:], tmp_path, replay=True)
     assert "This is a replay" in page.text and f"igmc {found['rmse']:.3f}" in page.text
     _, page = page_of(model, {"user": ["new"], "item": ["new"], "rating": [1]}, tmp_path)
     assert "nothing to measure lists by" in page.text and "too few users" in page.text
     assert not re.search(r"\b(nan|inf|None)\b", page.source)
+    _, page = page_of(model, timed[860:].assign(time=[None, *range(39)]), tmp_path)
+    assert "0 to 5 6" in page.text and "unknown 1" in page.text
 
 
 def test_a_page_replaces_no_input(timed, tmp_path):
