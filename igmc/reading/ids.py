@@ -22,7 +22,10 @@ def encode_ids(column: Column, sheet: Sheet | None = None) -> Ids:
     # Spelling is settled once for each distinct value, not once for each row.
     try:
         spellings, codes = _spellings(column)
-        names, merged = distinct(as_written(spellings, _canonical(spellings), sheet))
+        written = as_written(spellings, _canonical(spellings), sheet)
+        if written.equals(spellings):
+            return Ids(written, codes)
+        names, merged = distinct(written)
     except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise IgmcError(f"ids must be text or numbers, not {column.type}") from None
     return Ids(names, codes if len(names) == len(spellings) else merged[codes])

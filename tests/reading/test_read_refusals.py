@@ -15,6 +15,7 @@ from igmc.ratings.split import SplitSettings, split_ratings
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources import file
+from igmc.reading.sources.text import TextSheet
 
 START = "My ratings\n\nuser,item,rating\n1,1,5\n\n1,2,3\n"  # the next line is line 7
 
@@ -275,6 +276,21 @@ def test_one_missing_time_leaves_the_others(read):
 pieces = st.sampled_from(
     [*',,;\t "\n\n\n\r\0#é-.', "::", "1", "2", "3.5", "user", "item", "rating"]
 )
+
+
+uneven_lines = st.lists(st.sampled_from(["7", "é", "", " ", "\t", "|", "|", "|"]), max_size=9)
+
+
+@settings(max_examples=60)
+@given(st.lists(uneven_lines, max_size=8), st.sampled_from([",", " ", "::"]))
+def test_arrow_splits_uneven_lines_as_python_does(tmp_path_factory, lines, separator):
+    path = tmp_path_factory.getbasetemp() / "uneven.txt"
+    text = "1|2|3\n" * 20 + "\r\n".join(map("".join, lines))
+    path.write_bytes(text.replace("|", separator).encode())
+    sheet = TextSheet(file.File(path), ReadSettings(skip_bad_rows=True), False)
+    expected = [record.cells[:3] for record in sheet._sound_records()], sheet.skipped_rows
+    columns = [column.to_pylist() for column in sheet._load_uneven([0, 1, 2])]
+    assert (list(map(list, zip(*columns, strict=True))), sheet.skipped_rows) == expected
 
 
 @settings(derandomize=True, deadline=None, max_examples=250, database=None)

@@ -1,7 +1,7 @@
 """Text with a separator between cells.
 
-Arrow reads a regular file at full speed. When it objects, the file is read again row by row, which
-either gets past what is harmless (aligned columns, a line of spaces) or names the line at fault.
+Arrow reads a regular file at full speed. When it objects, the file is read again line by line,
+which gets past what is harmless (aligned columns, a line of spaces). Python names the line at fault.
 """
 
 import csv
@@ -32,6 +32,7 @@ from igmc.reading.sources.sheet import (
     gather,
     no_rows,
 )
+from igmc.reading.sources.uneven import split_lines
 
 # It would pass for a table, with the wrong meaning.
 _is_libfm = re.compile(r"[-+\d.]+(\s+(qid:\d+|(\d+:){1,2}[-+\d.e]+)){2,}").match
@@ -78,6 +79,7 @@ class TextSheet(Sheet):
     def load(self, positions: list[int]) -> list[Column]:
         columns = self._load_with_arrow(positions)
         self._read_by_arrow = columns is not None
+        columns = columns or self._load_uneven(positions)
         return columns or gather((record.cells for record in self._sound_records()), positions)
 
     def end_with_text(self) -> None:
@@ -125,18 +127,20 @@ class TextSheet(Sheet):
     def _sound_records(self) -> Iterator[Record]:
         self.skipped_rows = 0
         for record in self._data_records():
-            cells = record.cells
             self._refuse_stray_quote(record)
-            if len(cells) >= self.width and not any(cells[self.width :]):
+            if self._keeps(cells := record.cells):
                 yield record
-            elif not "".join(cells).strip():
-                continue
-            elif self._skip_bad_rows:
-                self.skipped_rows += 1
-            else:
+            elif self.skipped_rows and not self._skip_bad_rows:
                 found = len(cells) if len(cells) < self.width else filled_width(cells)
                 problem = f"expected {self.width} cells but found {found}"
                 raise bad_row(self.name, f"line {record.line}", problem)
+
+    def _keeps(self, cells: Row) -> bool:
+        """Counts the rows that it turns down, unless they are blank."""
+        if len(cells) >= self.width and not any(cells[self.width :]):
+            return True
+        self.skipped_rows += bool("".join(cells).strip())
+        return False
 
     def _refuse_stray_quote(self, record: Record) -> None:
         """Even with --skip-bad-rows, since it is unknown how many ratings lie inside."""
@@ -204,6 +208,18 @@ class TextSheet(Sheet):
                 return pa.Table.from_batches(batches).columns
         except pa.ArrowInvalid:
             return None
+
+    def _load_uneven(self, positions: list[int]) -> list[Column] | None:
+        """None where only `_sound_records` can tell the rows, or name the line at fault."""
+        if self._splits > 0 or (self.file.has_quotes and self._separator != "::"):
+            return None
+        self.skipped_rows = 0
+        form = self._first.line, self._separator, self.width
+        try:
+            columns = split_lines(self.file, *form, positions, self._keeps)
+        except pa.ArrowInvalid:
+            return None
+        return None if self.skipped_rows and not self._skip_bad_rows else columns
 
     def _swallows_rows(self, cells: pa.StringArray, position: int) -> bool:
         text = cells.buffers()[2].to_pybytes()
