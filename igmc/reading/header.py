@@ -26,9 +26,11 @@ def find_top(rows: list[Row], settings: ReadSettings) -> Top:
 
     With --no-labels those count, since they hold places.
     """
-    if settings.no_labels and not any(map(is_long_header, rows[:10])):
-        return _top_of_values(rows)
-    if settings.is_wide and not settings.no_labels:
+    if settings.no_labels:
+        top = _top_of_values(rows)
+        if not any(map(is_long_header, rows[top.first_data :][:10])):
+            return top
+    elif settings.is_wide:
         return _top_of_wide(rows)
     if all(filled_width(row) == 1 for row in rows):
         return _top_of_list([row[0] for row in rows])
@@ -59,12 +61,13 @@ def is_long_header(row: Row) -> bool:
 
 
 def _top_of_values(rows: list[Row]) -> Top:
-    start = 0
-    for at, row in enumerate(rows):
-        if filled_width(row) and not is_missing(row[0]) and _is_title(row, len(rows[-1])):
-            start = at + 1
-        elif filled_width(row):
-            break
+    """Empty rows at the top are holes, unless they set off a title."""
+    filled = [at for at, row in enumerate(rows) if filled_width(row)]
+    values = (
+        at for at in filled if is_missing(rows[at][0]) or not _is_title(rows[at], len(rows[-1]))
+    )
+    first = next(values, len(rows))
+    start = first if filled and filled[0] < first else 0
     widths = Counter(map(len, rows[start:] or rows))
     return Top(None, start, widths.most_common(1)[0][0])
 

@@ -1,5 +1,6 @@
 """The one reader of ratings and events, for every command and Python call."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,11 @@ def read_ratings(
     with open_sheet(source, settings) as sheet:
         names = given_names(sheet, settings)
         roles = rating_roles(sheet, names, asked, partial)
+        if settings.skip_columns and "layout" not in sheet.facts and not partial:
+            logging.getLogger("igmc").warning(
+                f"{sheet.name} is not a wide sheet, so --skip-columns is left to other files. "
+                "Choose its columns with --columns"
+            )
         events = asked == "events" or RATING not in roles
         rows = read_rows(sheet, roles, settings, events)
         assert rows.values is not None

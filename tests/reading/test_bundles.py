@@ -136,6 +136,7 @@ def test_parts(bundle, files):
             "1.csv and 2.csv have different",
         ),
         ({"1.csv": CSV, "2.csv": f"{OTHER}7,7,good\n"}, "2.csv, line 4: the rating 'good'"),
+        ({"t/part-0.csv": CSV, "t/_delta_log/0.json": "{}"}, "/t is a Delta Lake table"),
         ({"README": "Hello"}, "without any table"),
         ({"inner.zip": zipped({"ratings.csv": CSV})}, "unpack it"),
     ],
@@ -166,7 +167,7 @@ def test_a_zip_is_held_to_the_limits(saved):
 
 
 def test_netflix_blocks(saved):
-    assert rows(saved("\ufeff1:;;\r\n1;5\r\n\r\n2;4\r\n3:;;\r\n2:;;\r\n1;3")) == ROWS
+    assert rows(saved("\ufeff1:;;\r\n1;5\r\n  \r\n2;4\r\n3:;;\r\n2:;;\r\n1;3")) == ROWS
     with pytest.raises(IgmcError, match="line 6: the rating 'x'"):
         rows(saved("\n1:\n1,5,2005-01-01\n2:\n1,3,2005-01-01\n2,x,2005-01-01\n"))
     for pairs in ("1:\n7\n2:\n8\n", "1:\n7,2005-01-01\n2:\n8,2005-01-02\n"):

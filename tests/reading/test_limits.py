@@ -67,7 +67,9 @@ def test_a_stray_cell(saved):
 @pytest.mark.parametrize("name", ["r.json", "r.jsonl"])
 def test_deep_json(saved, name):
     for path in (saved("deep.json"), saved(b'{"a":' * 10**6, name), saved(b"[" * 10**6, "a.json")):
-        with pytest.raises(IgmcError, match=r"nested too deeply|not a whole JSON object"):
+        with pytest.raises(
+            IgmcError, match=r"nested too deeply|holds lists|not a whole JSON object"
+        ):
             read_ratings(path)
 
 

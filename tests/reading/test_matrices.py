@@ -108,7 +108,9 @@ def test_jesters_count_is_no_item(saved, options):
     grid = np.loadtxt(saved("jester-sheet.csv"), delimiter=",")[:, 1:]
     expected = {(row, column): grid[row, column] for row, column in np.argwhere(grid != 99)}
     assert len(expected) == 120
-    assert cells(saved("jester-sheet.csv"), unrated=99, **options) == expected
+    content = saved("jester-sheet.csv").read_text()
+    for text in (content, f"Jokes{',' * 15}\n{',' * 15}\n{content}{',' * 15}\n"):
+        assert cells(saved(text), unrated=99, **options) == expected
 
 
 def test_columns_of_a_labelled_sheet_can_be_skipped(saved):

@@ -6,7 +6,7 @@ from igmc.reading.sources.file import File, HeldFile
 from igmc.reading.times import is_surely_time
 
 _HEAD = re.compile(rb"\n(\d{1,12}):[,;\t ]*(?=\n|\Z)")  # a spreadsheet pads it with separators
-_ROW_START = re.compile(rb"\n(?=[^\n])")
+_ROW_START = re.compile(rb"\n(?=[,;\t ]*[^\n,;\t ])")
 
 
 def is_in_blocks(first_line: str) -> bool:

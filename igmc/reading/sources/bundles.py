@@ -15,6 +15,7 @@ from igmc.reading.sources.formats import TABLE_SUFFIXES, format_of
 type Bundle = dict[str, File]  # by the path inside
 
 _TABLE_FORMATS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
+_TABLE_LOG = re.compile(r"(^|/)(_delta_log|\.hoodie|metadata(?=/.*\.metadata\.json$))/")
 _is_aside = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$|_\$folder\$$", re.I).search
 _RATINGS = (
     r"((bx-book-|user[-_])?ratings?|interactions)[-_ (\d)]*\..*|u\.data|.*\.inter|"
@@ -44,6 +45,9 @@ def folder_files(folder: File) -> Bundle:
 
 
 def tables_in(bundle: Bundle) -> Bundle:
+    for path, file in bundle.items():
+        if log := _TABLE_LOG.search(path):
+            raise _keeps_deleted_rows(file.name.removesuffix(path[log.start() :]), log[2])
     files = {path: file for path, file in bundle.items() if not _is_aside(path)}
     if len(files) > 1:
         files = {p: f for p, f in files.items() if f.suffix.rstrip(".0123456789") in TABLE_SUFFIXES}
@@ -119,12 +123,16 @@ def _is_ours(file: File, folder: str) -> bool:
 def _refuse_table_format(file: File) -> None:
     """Their folders keep the files of deleted and replaced rows, which only a log tells apart."""
     root = re.sub(r"(/[^/]+=[^/]*)+$", "", file.path)
-    for marker, name in _TABLE_FORMATS.items():
+    for marker in _TABLE_FORMATS:
         if file.filesystem.get_file_info(f"{root}/{marker}").type != fs.FileType.Directory:
             continue
         inside = file.filesystem.get_file_info(fs.FileSelector(f"{root}/{marker}"))
         if marker != "metadata" or any(i.path.endswith(".metadata.json") for i in inside):
-            raise IgmcError(
-                f"{file.name} is {name} table, whose files include deleted rows: export its "
-                "current rows as plain Parquet, or in Python pass them as a table"
-            )
+            raise _keeps_deleted_rows(file.name, marker)
+
+
+def _keeps_deleted_rows(name: str, marker: str) -> IgmcError:
+    return IgmcError(
+        f"{name} is {_TABLE_FORMATS[marker]} table, whose files include deleted rows: export its "
+        "current rows as plain Parquet, or in Python pass them as a table"
+    )

@@ -18,7 +18,7 @@ from igmc.reading.names import RATING
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources import streams, zips
 from igmc.reading.sources.blocks import as_rows, is_in_blocks
-from igmc.reading.sources.bundles import Bundle, choose, folder_files, tables_in
+from igmc.reading.sources.bundles import Bundle, choose, folder_files, tables_in, titles_in
 from igmc.reading.sources.file import File
 from igmc.reading.sources.formats import format_of
 from igmc.reading.sources.matrices import is_matrix, open_matrix
@@ -44,7 +44,7 @@ _OPENERS = {
 
 def is_file(source: Any) -> bool:
     """A path, a URI, or a file that is open."""
-    return isinstance(source, str | os.PathLike) or callable(getattr(type(source), "read", None))
+    return isinstance(source, str | os.PathLike) or hasattr(source, "readline")
 
 
 @contextmanager
@@ -160,7 +160,8 @@ def _open(
         return open_parquet(name, parts, settings)
     sheet = PartsSheet(name, parts, open_file) if others or "=" in path else open_file(first)
     sheet.facts |= {} if others else {"file": path}
-    sheet.facts["other_files"] = [other for other in tables if other not in parts][:10]
+    used = parts | titles_in(tables)
+    sheet.facts["other_files"] = [other for other in tables if other not in used][:10]
     return sheet
 
 

@@ -27,6 +27,8 @@ class JsonSheet(Sheet):
         self._file = file
         self._skip_bad_rows = settings.skip_bad_rows
         self._array = self._read_array()
+        if self._array and not any(isinstance(record, dict) for record in self._array):
+            raise IgmcError(f"{file.name} holds lists, not objects with named fields: {AS_CSV}")
         self._objects = [record for _, record in islice(self._records(), SAMPLE_ROWS)]
         self._keys = list(dict.fromkeys(key for record in self._objects for key in record))
         check_width(file.name, len(self._keys))

@@ -1,7 +1,7 @@
 """Text with a separator between cells.
 
 Arrow reads a regular file at full speed. When it objects, the file is read again line by line,
-which gets past what is harmless (aligned columns, a line of spaces). Python names the line at fault.
+which gets past what is harmless (aligned columns, a line of spaces) or names the line at fault.
 """
 
 import csv

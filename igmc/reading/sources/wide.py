@@ -140,10 +140,15 @@ def _is_hole(cell: str, settings: ReadSettings) -> bool:
 def _counts_ratings(sheet: Sheet, used: list[int], settings: ReadSettings) -> bool:
     """Whether the first column says how many ratings each row has, as Jester's does."""
     first, *others = used
-    return len(set(sheet.cells(first))) > 3 and all(
-        number_in(row[first]) == sum(not _is_hole(row[at], settings) for at in others)
-        for row in sheet.sample
-    )
+    counts = [number_in(row[first]) for row in sheet.sample]
+    if len(set(counts)) < 4 or not all(count is None or count.is_integer() for count in counts):
+        return False
+    right = [
+        count == sum(not _is_hole(row[at], settings) for at in others)
+        for count, row in zip(counts, sheet.sample, strict=True)
+        if any(row)
+    ]
+    return sum(right) > 0.9 * len(right)
 
 
 def _melt(columns: list[Column]) -> tuple[NDArray[Any], NDArray[Any], pa.ChunkedArray]:
