@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+SHEETS = "assay.csv", "filled.csv"
+
 
 def test_every_example_runs(tmp_path):
     page = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
@@ -20,4 +22,7 @@ def test_every_example_runs(tmp_path):
         assert done.returncode == 0, code + done.stderr
         assert language == "python" or "Warning" not in done.stderr, code + done.stderr
         lists += [done.stdout.splitlines()] if "igmc recommend " in code else []
-    assert [len(lines) for lines in lists] == [11, 11]
+    assert [len(lines) for lines in lists] == [11, 11, 11]
+    assert all("tea-" in line for line in lists[-1][1:])
+    given, filled = (re.split("[,\n]", (tmp_path / name).read_text()) for name in SHEETS)
+    assert all(new == old if old else new for old, new in zip(given[:-1], filled[:-1], strict=True))

@@ -17,6 +17,7 @@ EXPERIMENTS = {
     "context": "context",
     **dict.fromkeys(("cold-start", "ranking"), "serving"),
     "lists": "lists.table",
+    "imputers": "imputers",
 }
 MODELS = "guided", "paper", "rivals"
 folder = click.Path(file_okay=False, path_type=Path)

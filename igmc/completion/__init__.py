@@ -1,0 +1,1 @@
+"""Matrices with holes in, and the same matrices out, filled."""
