@@ -84,7 +84,7 @@ function reason(entry) {
     : entry.support
       ? `${hasRatings() ? "Rated" : "Chosen"} by ${counted(entry.support, "user")}`
       : "New, and like others that suit you";
-  return "prediction" in entry ? `About ${rounded(entry.prediction, 2)}. ${why}` : why;
+  return "prediction" in entry ? `Predicted ${rounded(entry.prediction, 2)}. ${why}` : why;
 }
 
 const history = () => [...chosen.values()].map(({ item, rating }) => ({ item, rating }));
