@@ -24,9 +24,7 @@ class Database:
     def __init__(self, url: sa.URL, name: str, **connecting: Any) -> None:
         self.name = name
         self._secrets = [url.password, url.query.get("password"), os.environ.get("PGPASSWORD")]
-        self.engine = sa.create_engine(
-            url, connect_args=connecting, hide_parameters=True, pool_pre_ping=bool(url.host)
-        )
+        self.engine = sa.create_engine(url, connect_args=connecting, hide_parameters=True)
 
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
