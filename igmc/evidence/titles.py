@@ -48,6 +48,7 @@ class Titles:
     def updated(self, table: pa.Table) -> Self:
         """These titles, and the earlier ones of other items."""
         kept = self.without(table["item"].combine_chunks()).table
-        return type(self)(
-            table if kept is None else pa.concat_tables([kept, table.cast(kept.schema)])
-        )
+        if kept is None:
+            return type(self)(table)
+        # In one piece, or each update would slow every later look-up.
+        return type(self)(pa.concat_tables([kept, table.cast(kept.schema)]).combine_chunks())

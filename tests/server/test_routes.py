@@ -42,8 +42,8 @@ def test_a_history_has_several_forms_and_is_not_stored(client, start, rated, cli
 
 def test_an_explanation_shows_nobody_else(client, rated):
     told, whole = (
-        client.ask("/explain", user="user1", item="item0"),
-        rated.explain("user1", "item0"),
+        client.ask("/explain", user="user1", item="item0", time=1.6e9),
+        rated.explain("user1", "item0", 1.6e9),
     )
     assert len(whole.raters) and told["ratings"] == whole.ratings.to_pylist() != []
     assert told.keys() == {"user", "item", "title", "prediction", "basis", "ratings"}

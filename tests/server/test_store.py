@@ -169,6 +169,18 @@ def test_a_deleted_users_features_go_too(client, start, rated, sqlite):
         )
 
 
+def test_a_model_may_lose_every_rating(start, sqlite, tmp_path):
+    model = igmc.pretrained({"user": [*"aab"], "item": [*"xyx"], "rating": [1, 5, 3]})
+    client = start(model, f"sqlite:///{sqlite}")
+    client.delete("/users/a"), client.delete("/users/b")
+    client.live.model.save(tmp_path / "model")
+    for one in (client, start(model, sqlite), start(igmc.load(tmp_path / "model"), sqlite)):
+        assert one.list("a") == one.ask("/similar", item="x")["items"] == []
+        assert one.get("/items").json() == {"items": []}
+    one.rate(("a", "z", 5))
+    assert [row["item"] for row in one.list("b")] == ["z"]
+
+
 def test_another_models_store_is_refused(start, rated, clicked, store):
     other = igmc.pretrained(generate_ratings(World(60, 50, 900), seed=1).to_arrow())
     first = start(clicked, store)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from igmc.errors import IgmcError, missing_extra
-from igmc.locations import is_uri
 from igmc.reading.lists import read_ids
 from igmc.reading.settings import ReadSettings
 from igmc.runtime import OutputSettings, log
@@ -51,21 +50,18 @@ def serve(
 ) -> None:
     """Answer over HTTP, and learn from each rating as it arrives."""
     with missing_extra("serve"):
+        from igmc_pipeline.server.database import file_of
         from igmc_pipeline.server.running import Server
 
-    _check_outside(store, options["model"])
+    folder = Path(options["model"]).expanduser().resolve()
+    if (file := file_of(store)) and file.is_relative_to(folder):
+        raise IgmcError(f"the store would be inside the model folder {folder}: keep it beside it")
     server = Server(host, port, allow_host)
     server.run(open_model(**options)[0], store, adopt, announce)
 
 
 def announce(url: str) -> None:
     click.echo(f"Serving on {url}")
-
-
-def _check_outside(store: str, model: str) -> None:
-    file, folder = (Path(place).expanduser().resolve() for place in (store, model))
-    if not is_uri(store) and file.is_relative_to(folder):
-        raise IgmcError(f"the store would be inside the model folder {model}: keep it beside it")
 
 
 @click.command(cls=Command)

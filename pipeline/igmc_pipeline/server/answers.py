@@ -76,7 +76,8 @@ def similar(model: Model, asked: messages.Similar) -> Answer:
 
 def explain(model: Model, asked: messages.Pair) -> Answer:
     """Without the item's other raters."""
-    facts = model.explain(asked.user, asked.item).to_dict()
+    when = None if asked.time is None else from_numpy(np.array([asked.time], float))
+    facts = model.explain(asked.user, asked.item, when).to_dict()
     return {name: facts[name] for name in messages.Explanation.model_fields}
 
 

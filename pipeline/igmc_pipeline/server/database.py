@@ -2,7 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,10 @@ class StoreError(IgmcError):
 
 
 class Database:
+    LOCK_SCHEMA: str  # until the transaction ends
+    # An insert that can say what to do on a conflict.
+    insert: Callable[[sa.Table], sqlite.Insert | postgresql.Insert]
+
     def __init__(self, url: sa.URL, name: str, **connecting: Any) -> None:
         self.name = name
         self._secrets = [url.password, url.query.get("password"), os.environ.get("PGPASSWORD")]
@@ -39,10 +44,6 @@ class Database:
                 cause = cause.replace(str(secret), "***")
             raise StoreError(f"the store {self.name} failed: {cause}") from None
 
-    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-        """One that can say what to do on a conflict."""
-        raise NotImplementedError
-
     def check_usable(self) -> None:
         pass
 
@@ -51,6 +52,9 @@ class Database:
 
 
 class Sqlite(Database):
+    LOCK_SCHEMA = "BEGIN IMMEDIATE"
+    insert = staticmethod(sqlite.insert)
+
     def __init__(self, path: Path, create: bool) -> None:
         if not path.exists():
             if not create:
@@ -63,16 +67,26 @@ class Sqlite(Database):
             tables = sa.inspect(connection).get_table_names()
             if not all(name.startswith("igmc_") for name in tables):
                 raise IgmcError(f"{path} is another program's database: choose another file")
-            if create:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        if create:
+            self._use_wal()
+
+    def _use_wal(self) -> None:
+        """The one statement that does not wait for a lock, as when two servers start at once."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
+                with self.connection() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                return
+            except StoreError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
 
     @staticmethod
     def _prepare(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA fullfsync = ON")  # macOS
-
-    def insert(self, table: sa.Table) -> sqlite.Insert:
-        return sqlite.insert(table)
 
     def check_usable(self) -> None:
         """SQLite would go on writing to a file that has lost its name."""
@@ -88,6 +102,9 @@ class Sqlite(Database):
 
 
 class Postgres(Database):
+    LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtext('igmc'))"
+    insert = staticmethod(postgresql.insert)
+
     def __init__(self, url: sa.URL) -> None:
         name = sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database)
         waits = {"connect_timeout": PATIENCE, "tcp_user_timeout": 1000 * PATIENCE}
@@ -106,14 +123,16 @@ class Postgres(Database):
             WHERE current_setting('synchronous_commit') = 'off'""")
         connection.commit()
 
-    def insert(self, table: sa.Table) -> postgresql.Insert:
-        return postgresql.insert(table)
+
+def file_of(location: str) -> Path | None:
+    name = location.removeprefix("sqlite:///")
+    return None if is_uri(name) or "password=" in name else Path(name).expanduser().resolve()
 
 
 def open_database(location: str, create: bool) -> Database:
     """No message repeats a URL that cannot be read, as any part of it may be the password."""
-    if not is_uri(location) and "password=" not in location:
-        return Sqlite(Path(location).expanduser().absolute(), create)
+    if path := file_of(location):
+        return Sqlite(path, create)
     try:
         url = sa.make_url(location)
     except sa.exc.ArgumentError, ValueError:

@@ -108,14 +108,11 @@ class Recommend(Message):
 class Pair(Message):
     user: Id
     item: Id
-
-
-class TimedPair(Pair):
     time: Time = None
 
 
 class Predict(Message):
-    pairs: list[TimedPair] = Field(min_length=1, max_length=MAX_PAIRS)
+    pairs: list[Pair] = Field(min_length=1, max_length=MAX_PAIRS)
     interval: float | None = Field(None, gt=0, lt=1, description="Adds low and high.")
     at_least: Value | None = Field(None, description="Adds the probability of this or more.")
 

@@ -78,27 +78,22 @@ class Store:
         """With `feedback`, a store that does not exist is made."""
         self.database = open_database(location, create=feedback is not None)
         self.name = self.database.name
-        try:
-            head = self._open(feedback)
-        except StoreError:  # of two replicas that make the tables at once, one fails
-            head = self._open(feedback)
-        self._identity, self.feedback, self.is_empty = (
-            head.identity,
-            head.feedback,
-            not head.position,
-        )
+        head = self._open(feedback)
+        self._identity, self.feedback = head.identity, head.feedback
+        self.is_empty = not head.position
 
     def _open(self, feedback: str | None) -> sa.Row[Any]:
         with self.database.connection() as connection:
-            head = None
-            if sa.inspect(connection).has_table(HEAD.name):
-                head = connection.execute(sa.text(f"SELECT * FROM {HEAD.name}")).first()
-            if head is None:
+            if feedback is not None:
+                connection.exec_driver_sql(self.database.LOCK_SCHEMA)
+            if not sa.inspect(connection).has_table(HEAD.name):
                 if feedback is None:
                     raise IgmcError(f"no server has used {self.name} as its store")
                 SCHEMA.create_all(connection)
                 row = 1, SCHEMA_VERSION, uuid4().hex, feedback, 0
-                head = connection.execute(sa.insert(HEAD).values(row).returning(HEAD)).one()
+                connection.execute(sa.insert(HEAD).values(row))
+            # A later version may have other columns.
+            head = connection.execute(sa.text(f"SELECT * FROM {HEAD.name}")).one()
         if head.version > SCHEMA_VERSION:
             raise IgmcError(
                 f"the store {self.name} has schema version {head.version}, and this igmc reads up "
