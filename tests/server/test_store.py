@@ -4,6 +4,7 @@ import random
 import re
 import shutil
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 from igmc_pipeline.server import database, lanes
-from igmc_pipeline.server.live import Live
+from igmc_pipeline.server.live import Batch, Live
 from running import contents, run
 
 import igmc
@@ -64,7 +65,7 @@ def test_every_replica_and_export_agrees_with_a_dictionary(request, kind, store,
         else:
             times = None, chance.random() * 2e9
             rows = [(user, chance.choice(items), chance.randint(1, 5), t) for t in times]
-            live.rate(rows)
+            live.rate(Batch(rows[:1]), Batch(rows[1:]))
             for _, item, value, _ in rows:
                 expected[user, item] = value + (kind == "clicked") * expected.get((user, item), 0)
         assert held(live.model) == expected
@@ -81,7 +82,7 @@ def test_every_replica_and_export_agrees_with_a_dictionary(request, kind, store,
 
 def test_an_item_that_loses_its_first_raters_is_the_same_after_a_restart(rated, sqlite):
     live = Live(rated, sqlite)
-    live.rate([("new0", "item49", 5, None)])
+    live.rate(Batch([("new0", "item49", 5, None)]))
     for user, item in held(rated):
         if item == "item49":
             live.delete_user(user)
@@ -140,6 +141,26 @@ def test_a_batch_with_an_id_counts_once(start, clicked, store):
     assert held(one.live.model) == held(clicked)
 
 
+@pytest.mark.parametrize("fails", [False, True])
+def test_batches_that_wait_together_each_get_their_own_answer(start, clicked, sqlite, fails):
+    client, may_go = start(clicked, sqlite), threading.Event()
+    batches = [("a", "item1"), ("a", "item1"), ("a", "item2"), (None, "item1"), ("b", "item1")]
+    client.service.writer.workers.submit(may_go.wait, 9)
+    with ThreadPoolExecutor(5) as pool:
+        sent = []
+        for name, item in batches:
+            body = {"id": name, "ratings": [{"user": "ann", "item": item}]}
+            sent.append(pool.submit(client.post, "/ratings", json=body))
+            soon(lambda: len(client.service._unwritten) == len(sent))
+        if fails:
+            Path(sqlite).unlink()
+        may_go.set()
+    statuses = [one.result().status_code for one in sent]
+    assert statuses == ([503] * 5 if fails else [200, 200, 409, 200, 200])
+    assert held(client.live.model) == held(clicked) | ({} if fails else {("ann", "item1"): 3})
+    assert fails or sent[1].result().json()["duplicate"]
+
+
 def test_replicas_that_write_at_once_skip_nothing(start, clicked, store):
     with ThreadPoolExecutor(3) as pool:
         clients = [*pool.map(lambda _: start(clicked, store), range(3))]
@@ -153,7 +174,7 @@ def test_deleted_users_leave_the_file(rated, sqlite, tmp_path):
     live, chance = Live(rated, sqlite), random.Random(0)
     for _ in range(40):
         pairs = ((chance.randrange(60), chance.randrange(300)) for _ in range(200))
-        live.rate([(f"person-{user}-", str(item), 3, None) for user, item in pairs])
+        live.rate(Batch([(f"person-{user}-", str(item), 3, None) for user, item in pairs]))
     for user in range(30):
         live.delete_user(f"person-{user}-")
     text = b"".join(file.read_bytes() for file in tmp_path.glob("live.db*"))

@@ -22,7 +22,7 @@ from igmc_pipeline.server.state import ratings_of
 
 READS_PER_WRITE = 9
 NEW_USER_SHARE = 0.1
-AT_ONCE = 8  # requests, where the next is sent as soon as one is answered
+AT_ONCE = 32  # requests, where the next is sent as soon as one is answered
 COMPARED_USERS = 50
 
 type Row = dict[str, Any]

@@ -10,29 +10,43 @@ import pyarrow.compute as pc
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import from_numpy, from_texts, to_numpy
 from igmc.reading.ids import as_id, as_ids
+from igmc.reading.settings import DEFAULTS
 from igmc.serving.listing import HISTORY_USER
 from igmc.serving.model import Model
 from igmc.subgraphs.graph import ITEM, USER
 from igmc_pipeline.server import messages
-from igmc_pipeline.server.live import Live
+from igmc_pipeline.server.live import Batch, Live
 from igmc_pipeline.server.state import feature_names
+from igmc_pipeline.server.store import Outcome
 
 type Answer = dict[str, Any]
 
 
-def rate(live: Live, batch: messages.Ratings) -> Answer:
-    rows = batch.ratings
+class ConflictError(IgmcError):
+    pass
+
+
+def checked(model: Model, batch: messages.Ratings) -> Batch:
+    rows, values = batch.ratings, _values(model, batch.ratings)
+    model._check_scale(np.array(values), DEFAULTS)
     users, items = spelled(row.user for row in rows), spelled(row.item for row in rows)
-    rated: Any = zip(users, items, _values(live.model, rows), (r.time for r in rows), strict=True)
-    return _stored(len(rows), live.rate([*rated], batch.receipt()))
+    rated = zip(users, items, values, (row.time for row in rows), strict=True)
+    return Batch(list[Any](rated), batch.receipt())
 
 
-def describe(live: Live, batch: messages.Items) -> Answer:
+def describe(live: Live, batch: messages.Items) -> Outcome:
     if not all(row.title or row.features for row in batch.items):
         raise IgmcError("each item needs a title or features")
     items = zip(spelled(row.item for row in batch.items), batch.items, strict=True)
     rows: Any = [(item, row.title, row.features) for item, row in items]
-    return _stored(len(rows), live.describe(rows, batch.receipt()))
+    return live.describe(rows, batch.receipt())
+
+
+def stored(count: int, outcome: Outcome) -> Answer:
+    if outcome is Outcome.CONFLICT:
+        raise ConflictError("another batch was stored under this id")
+    is_new = outcome is Outcome.STORED
+    return {"stored": count if is_new else 0, "duplicate": not is_new}
 
 
 def about(live: Live) -> Answer:
@@ -109,10 +123,6 @@ def spelled(ids: Iterable[Any]) -> list[str]:
 def _plain(texts: pa.StringArray) -> pa.StringArray:
     """Without capitals or accents."""
     return pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), r"\pM", "")
-
-
-def _stored(count: int, is_new: bool) -> Answer:
-    return {"stored": count if is_new else 0, "duplicate": not is_new}
 
 
 def _values(model: Model, rows: Iterable[messages.Entry]) -> list[float]:

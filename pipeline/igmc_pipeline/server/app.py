@@ -18,8 +18,9 @@ from igmc_pipeline.server import answers, messages
 from igmc_pipeline.server.database import StoreError
 from igmc_pipeline.server.guard import Access, Guard
 from igmc_pipeline.server.lanes import BusyError
-from igmc_pipeline.server.live import ConflictError, Live
+from igmc_pipeline.server.live import Live
 from igmc_pipeline.server.service import Service
+from igmc_pipeline.server.store import Outcome
 
 PAGE = Path(__file__).with_name("page")
 PAGE_HEADERS = {
@@ -74,7 +75,9 @@ def make_app(service: Service, access: Access) -> ASGIApp:
     @app.post("/ratings", response_model=messages.Stored, **private)
     async def rate(batch: messages.Ratings) -> Response:
         """Store all of these, or none. A rating replaces its pair's last, and events add up."""
-        return _json(await service.write(answers.rate, batch))
+        rated = answers.checked(service.live.model, batch)
+        outcome = await service.rate(rated) if rated.rows else Outcome.STORED
+        return _json(answers.stored(len(rated.rows), outcome))
 
     @app.post("/predict", response_model=messages.Predictions, **private)
     async def predict(asked: messages.Predict) -> Response:
@@ -94,7 +97,8 @@ def make_app(service: Service, access: Access) -> ASGIApp:
     @app.post("/items", response_model=messages.Stored, **private)
     async def describe(batch: messages.Items) -> Response:
         """Store the titles and features of items, new or known."""
-        return _json(await service.write(answers.describe, batch))
+        outcome = await service.write(answers.describe, batch) if batch.items else Outcome.STORED
+        return _json(answers.stored(len(batch.items), outcome))
 
     @app.get("/items", response_model=messages.Matches, **private)
     async def search(
@@ -150,7 +154,9 @@ async def _refused(_: Request, error: IgmcError) -> Response:
         return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "1"})
     # A remedy in terms of the commands' flags is of no use here.
     detail = str(error).partition(": ")[0] if " --" in str(error) else str(error)
-    return JSONResponse({"detail": detail}, 409 if isinstance(error, ConflictError) else 422)
+    return JSONResponse(
+        {"detail": detail}, 409 if isinstance(error, answers.ConflictError) else 422
+    )
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> Response:

@@ -21,10 +21,13 @@ class Lane:
         self.name, self.waiting, self._too_late = name, 0, too_late
         self.workers = ThreadPoolExecutor(workers, name)
 
-    async def run[T](self, work: Callable[[], T]) -> T:
-        """Work that has not begun when the time is up never does."""
+    def check_room(self) -> None:
         if self.waiting >= MAX_WAITING:
             raise BusyError("the server has too much work waiting: try again")
+
+    async def run[T](self, work: Callable[[], T]) -> T:
+        """Work that has not begun when the time is up never does."""
+        self.check_room()
         self.waiting += 1
         try:
             async with asyncio.timeout(MAX_SECONDS):

@@ -3,30 +3,30 @@
 import json
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
-import numpy as np
-
-from igmc.errors import IgmcError
-from igmc.reading.settings import DEFAULTS
 from igmc.serving.model import Model
 from igmc_pipeline.server.changes import Change, Kind, pseudonyms
 from igmc_pipeline.server.database import StoreError
 from igmc_pipeline.server.pairing import check_pairing, landmarks_of
 from igmc_pipeline.server.state import State, held_by, ratings_of, with_features, with_titles
-from igmc_pipeline.server.store import Receipt, Store
+from igmc_pipeline.server.store import Outcome, Receipt, Store
 
 type Rated = tuple[str, str, float, float | None]  # user, item, rating or count, time
 type Described = tuple[str, str | None, dict[str, str] | None]  # item, title, features
-type Edit = Callable[[State], tuple[State, list[Change]]]
+type Edit = Callable[[State, list[bool]], tuple[State, list[Change]]]
 
 
-class ConflictError(IgmcError):
-    pass
+class Batch(NamedTuple):
+    rows: Sequence[Rated]
+    receipt: Receipt | None = None
 
 
-class _RepeatError(Exception):
-    """Undoes the transaction of a batch that is already stored."""
+class _NothingNewError(Exception):
+    """Undoes a transaction that has nothing to store."""
 
 
 class Live:
@@ -54,12 +54,12 @@ class Live:
         if (news := self.store.news(self.state.position)).changes:
             self.state = self.state.after(*news)
 
-    def rate(self, rows: Sequence[Rated], receipt: Receipt | None = None) -> bool:
-        """False if the batch was stored before."""
-        self.model._check_scale(np.array([row[2] for row in rows], float), DEFAULTS)
-        changes = _one_for_each_pair(rows, self.model.evidence.scale.feedback)
+    def rate(self, *batches: Batch) -> list[Outcome]:
+        """They share one transaction, so the caller has checked each against the scale."""
 
-        def edit(state: State) -> tuple[State, list[Change]]:
+        def edit(state: State, are_new: list[bool]) -> tuple[State, list[Change]]:
+            rows = [row for batch in compress(batches, are_new) for row in batch.rows]
+            changes = _one_for_each_pair(rows, state.model.evidence.scale.feedback)
             model = state.model.with_ratings(ratings := ratings_of(changes))
             results = zip(changes, *held_by(model.evidence, ratings), strict=True)
             return replace(state, model=model), [
@@ -67,20 +67,21 @@ class Live:
                 for change, value, time in results
             ]
 
-        return self._write(edit, len(changes), receipt)
+        most = sum(len(batch.rows) for batch in batches)
+        return self._write(edit, most, [batch.receipt for batch in batches])
 
-    def describe(self, rows: Sequence[Described], receipt: Receipt | None = None) -> bool:
+    def describe(self, rows: Sequence[Described], receipt: Receipt | None = None) -> Outcome:
         titles = {item: title for item, title, _ in rows if title}
         features = {item: json.dumps(cells) for item, _, cells in rows if cells}
         titled = [Change(Kind.TITLE, item=item, text=text) for item, text in titles.items()]
         described = [Change(Kind.FEATURES, item=item, text=text) for item, text in features.items()]
 
-        def edit(state: State) -> tuple[State, list[Change]]:
+        def edit(state: State, _: object) -> tuple[State, list[Change]]:
             model = with_titles(state.model, titled) if titled else state.model
             model = with_features(model, described) if described else model
             return replace(state, model=model), titled + described
 
-        return self._write(edit, len(titled) + len(described), receipt)
+        return self._write(edit, len(titled) + len(described), [receipt])[0]
 
     def delete_user(self, user: str) -> None:
         self._delete(Change(Kind.USER_GONE, pseudonyms([user])[0]))
@@ -89,7 +90,7 @@ class Live:
         self._delete(Change(Kind.ITEM_GONE, item=item))
 
     def _delete(self, change: Change) -> None:
-        self._write(lambda state: (state.after([change], state.position), [change]), 1)
+        self._write(lambda state, _: (state.after([change], state.position), [change]), 1, [None])
         try:
             self.store.database.scrub()
         except StoreError as error:
@@ -97,23 +98,19 @@ class Live:
                 f"it is deleted, but traces are left in the file until you repeat this: {error}"
             ) from None
 
-    def _write(self, edit: Edit, count: int, receipt: Receipt | None = None) -> bool:
-        if not count:
-            return True
-        try:
-            with self.store.writing(self.state.position, count) as turn:
+    def _write(self, edit: Edit, most: int, receipts: list[Receipt | None]) -> list[Outcome]:
+        """`edit` learns which of the receipts are new, and gives at most `most` changes."""
+        with suppress(_NothingNewError):
+            with self.store.writing(self.state.position, most) as turn:
                 if turn.missed:
-                    self.state = self.state.after(turn.missed, turn.end - count)
-                if receipt and (earlier := turn.earlier(receipt)):
-                    if earlier != receipt:
-                        raise ConflictError("another batch was stored under this id")
-                    raise _RepeatError
-                state, changes = edit(self.state)
+                    self.state = self.state.after(turn.missed, turn.end - most)
+                outcomes = turn.file(receipts)
+                if not any(are_new := [outcome is Outcome.STORED for outcome in outcomes]):
+                    raise _NothingNewError
+                state, changes = edit(self.state, are_new)
                 turn.add(changes)
-        except _RepeatError:
-            return False
-        self.state = replace(state, position=turn.end)
-        return True
+            self.state = replace(state, position=turn.end)
+        return outcomes
 
 
 def _one_for_each_pair(rows: Sequence[Rated], feedback: str) -> list[Change]:

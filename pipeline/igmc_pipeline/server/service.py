@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from igmc.runtime import log
 from igmc_pipeline.server.database import StoreError
 from igmc_pipeline.server.lanes import MAX_WAITING, BusyError, Lane
-from igmc_pipeline.server.live import Live
+from igmc_pipeline.server.live import Batch, Live
+from igmc_pipeline.server.messages import MAX_BATCH
 from igmc_pipeline.server.metrics import Metrics
+from igmc_pipeline.server.store import Outcome
 
 POLL_SECONDS = 0.2
 
@@ -30,6 +33,7 @@ class Service:
         self.metrics = Metrics(live, self.lanes)
         self.metrics.store_up.set_function(lambda: self.can_read_store)
         self.can_read_store = self.can_write_store = True
+        self._unwritten: dict[Future[Outcome], Batch] = {}
 
     async def read[T](self, answer: Callable[..., T], *asked: Any, is_slow: bool = False) -> T:
         lane = self.slow if is_slow else self.quick
@@ -45,6 +49,31 @@ class Service:
             raise
         self.can_write_store = True
         return result
+
+    async def rate(self, batch: Batch) -> Outcome:
+        """Batches that wait together are stored together, and share one flush to the disk."""
+        self.writer.check_room()
+        self._unwritten[result := Future[Outcome]()] = batch
+        try:
+            await self.write(self._write_unwritten, result)
+            return result.result()
+        finally:
+            self._unwritten.pop(result, None)
+
+    def _write_unwritten(self, live: Live, own: Future[Outcome]) -> None:
+        if batch := self._unwritten.pop(own, None):
+            group, count = {own: batch}, len(batch.rows)
+            for result in list(self._unwritten):
+                if count < MAX_BATCH and (batch := self._unwritten.pop(result, None)):
+                    group[result], count = batch, count + len(batch.rows)
+            try:
+                for result, outcome in zip(group, live.rate(*group.values()), strict=True):
+                    result.set_result(outcome)
+            except Exception as error:  # none may try again: a failed commit may have been stored
+                for result in group:
+                    result.set_exception(error)
+        if own.done():  # or else its request has given up
+            own.result()
 
     @asynccontextmanager
     async def running(self, _: object) -> AsyncIterator[None]:

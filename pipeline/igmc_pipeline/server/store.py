@@ -8,6 +8,7 @@ last one skips none.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -52,6 +53,7 @@ RECEIPTS = sa.Table(
 
 _CHANGES = sa.select(*(LOG.c[name] for name in Change._fields), LOG.c.position)
 _SINCE = _CHANGES.where(LOG.c.position > sa.bindparam("last")).order_by(LOG.c.position)
+_RECEIPTS_NAMED = sa.select(RECEIPTS).where(RECEIPTS.c.name.in_(sa.bindparam("names")))
 _RAISE = (
     sa.update(HEAD)
     .values(position=HEAD.c.position + sa.bindparam("count"))
@@ -64,6 +66,12 @@ class Receipt(NamedTuple):
 
     name: bytes
     content: bytes
+
+
+class Outcome(Enum):
+    STORED = auto()
+    DUPLICATE = auto()
+    CONFLICT = auto()  # another batch had its id
 
 
 class News(NamedTuple):
@@ -113,7 +121,7 @@ class Store:
 
     @contextmanager
     def writing(self, last: int, count: int) -> Iterator[Turn]:
-        """The sole right to add `count` changes, for someone who has read up to `last`."""
+        """The sole right to add up to `count` changes, for someone who has read up to `last`."""
         with self.database.connection() as connection:
             identity, end = connection.execute(_RAISE, {"count": count}).one()
             self._check(identity, end - count, last)
@@ -164,13 +172,23 @@ class Turn:
     missed: list[Change]  # what others wrote
     end: int  # the position of the last change to be added
 
-    def earlier(self, receipt: Receipt) -> Receipt | None:
-        """The one of the same name. If there is none, this one is kept."""
-        found = sa.select(RECEIPTS).where(RECEIPTS.c.name == receipt.name)
-        if row := self.connection.execute(found).first():
-            return Receipt._make(row)
-        self.connection.execute(sa.insert(RECEIPTS), receipt._asdict())
-        return None
+    def file(self, receipts: Sequence[Receipt | None]) -> list[Outcome]:
+        """Keeps those that are new, and says what becomes of the batch of each."""
+        names = [receipt.name for receipt in receipts if receipt]
+        rows = self.connection.execute(_RECEIPTS_NAMED, {"names": names}) if names else ()
+        known, outcomes, new = {row.name: row.content for row in rows}, [], []
+        for receipt in receipts:
+            if receipt and receipt.name in known:
+                is_same = known[receipt.name] == receipt.content
+                outcomes.append(Outcome.DUPLICATE if is_same else Outcome.CONFLICT)
+                continue
+            outcomes.append(Outcome.STORED)
+            if receipt:
+                known[receipt.name] = receipt.content
+                new.append(receipt._asdict())
+        if new:
+            self.connection.execute(sa.insert(RECEIPTS), new)
+        return outcomes
 
     def add(self, changes: Sequence[Change]) -> None:
         for change in changes:
