@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from igmc.errors import IgmcError
 
 if TYPE_CHECKING:
+    from igmc.completion.complete import complete
     from igmc.cross_validation import cross_validate
     from igmc.extraction import extract
     from igmc.fitting import fit, train
@@ -17,6 +18,7 @@ __all__ = [
     "IgmcError",
     "Model",
     "ShardDataset",
+    "complete",
     "cross_validate",
     "extract",
     "fit",

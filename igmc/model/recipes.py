@@ -9,6 +9,8 @@ from igmc.model.heads import MEAN, Head, MeanHead
 from igmc.ratings.scale import Scale
 from igmc.ratings.table import Ratings
 
+ENOUGH_VIEWS = 500_000  # of training pairs, in all: validation errors then hardly fall
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
@@ -33,9 +35,9 @@ def _raw_if_usual(scale: Scale) -> dict[str, Head]:
 
 def _guided_defaults(pairs: int) -> dict[str, Any]:
     """Small data needs more steps and more restraint than large."""
-    is_large = pairs >= 300_000
+    is_large = pairs >= 200_000
     return {
-        "epochs": 3 if is_large else 5,
+        "epochs": min(max(round(ENOUGH_VIEWS / max(pairs, 1)), 2), 5),
         "batch_size": 256 if is_large else 128 if pairs >= 50_000 else 64,
         "lr": 0.003 if pairs >= 2_000 else 0.001,
         "lr_step": None,

@@ -10,20 +10,22 @@ from igmc.ratings.split import SPLITS
 from igmc.ratings.table import VALUE_COLUMNS, Ratings
 
 RATINGS_FILE, TITLES_FILE = "ratings.parquet", "titles.parquet"
+FEEDBACK_NOTE = "igmc.feedback"  # so that the file is read again with no question asked
 
 
-def encode_table(table: pa.Table) -> pa.Buffer:
+def encode_table(table: pa.Table, notes: dict[str, str] | None = None) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    pq.write_table(
-        table,
+    with pq.ParquetWriter(
         sink,
-        row_group_size=1 << 23,  # each repeats the ids
+        table.schema,
         dictionary_pagesize_limit=1 << 28,
         compression="zstd",
         write_statistics=False,  # those of ids take most of the time
         store_schema=False,  # so that other readers see dictionary columns as plain text
         write_page_checksum=True,
-    )
+    ) as writer:
+        writer.write_table(table, row_group_size=1 << 23)  # each group repeats the ids
+        writer.add_key_value_metadata(notes or {})
     return sink.getvalue()
 
 
@@ -43,7 +45,7 @@ def encode_ratings(
         table = table.append_column("split", split)
     for name, column in (marks or {}).items():
         table = table.append_column(name, from_numpy(column))
-    return encode_table(table)
+    return encode_table(table, {FEEDBACK_NOTE: ratings.feedback})
 
 
 def decode_ratings(

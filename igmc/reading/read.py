@@ -31,6 +31,8 @@ def read_ratings(
     asked = "ratings" if partial and settings.feedback == "auto" else settings.feedback
     with open_sheet(source, settings) as sheet:
         names = given_names(sheet, settings)
+        is_judged = sheet.feedback and asked in ("auto", sheet.feedback) and not names
+        asked = "events" if is_judged and sheet.feedback == "events" else asked
         roles = rating_roles(sheet, names, asked, partial)
         if settings.skip_columns and "layout" not in sheet.facts and not partial:
             logging.getLogger("igmc").warning(
@@ -43,9 +45,9 @@ def read_ratings(
         levels, counts = np.unique(rows.values, return_counts=True)
         if not names:
             judge_order(rows, roles, levels, counts, asked, partial)
-        if not (events or partial):
+        if not (events or partial or is_judged):
             events = judge_values(rows, roles, levels, counts, settings)
-        elif asked == "auto":
+        elif events and asked == "auto":
             rows.facts["why_events"] = "no column holds ratings"
         duplicates = resolve_duplicates(rows, "sum" if events else settings.duplicates)
         if len(rows.values) < counts.sum():

@@ -25,6 +25,8 @@ from igmc.reading.values import parse_numbers
 
 LARGEST = 1e15  # sums of squares must fit in 32 bits
 
+FEW_ROWS = 20_000  # take less time than starting threads and handing memory back
+
 
 @dataclass
 class Rows:
@@ -60,7 +62,7 @@ class Rows:
 def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool = False) -> Rows:
     """For `events` the values are counts, and a row without one counts once."""
     columns = dict(zip(roles, sheet.load(list(roles.values())), strict=True))
-    rating_cells = columns.get(RATING)
+    rating_cells, is_large = columns.get(RATING), len(columns[ITEM]) > FEW_ROWS
     rows = Rows(sheet, {}, facts={"skipped_rows": sheet.skipped_rows})
 
     def parse(role: str) -> Any:
@@ -80,11 +82,12 @@ def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool =
             return None
         finally:
             del column
-            pa.default_memory_pool().release_unused()
+            if is_large:
+                pa.default_memory_pool().release_unused()
 
     order = sorted(roles, key=lambda role: role in (USER, ITEM))  # ids need the most memory
     with ThreadPoolExecutor(min(2, pa.cpu_count())) as pool:
-        parsed = dict(zip(order, pool.map(parse, order), strict=True))
+        parsed = dict(zip(order, (pool.map if is_large else map)(parse, order), strict=True))
     rows.ids = {role: parsed.pop(role) for role in (USER, ITEM) if role in roles}
     rows.times = parsed.pop(TIME, None)
     rows.values, unrated = parsed.pop(RATING, (None, None))

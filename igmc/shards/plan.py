@@ -39,7 +39,7 @@ class PairSettings(Settings):
     max_train_pairs: int | None = setting(
         2_000_000,
         "Train on a seeded sample of this many pairs. Every rating stays in the graph. "
-        "[default: 2000000; in a guided fit, 400000]",
+        "[default: 2000000; in a guided fit, 200000]",
         within=(1, 2**63 - 1),
         metavar="N|none",
     )

@@ -20,7 +20,15 @@ raise `igmc.IgmcError`.
 
 
 def public_calls() -> dict[str, Callable[..., Any]]:
-    functions = igmc.fit, igmc.extract, igmc.train, igmc.load, igmc.pretrained, igmc.cross_validate
+    functions = (
+        igmc.fit,
+        igmc.extract,
+        igmc.train,
+        igmc.load,
+        igmc.pretrained,
+        igmc.complete,
+        igmc.cross_validate,
+    )
     methods = (
         method
         for base in igmc.Model.__mro__

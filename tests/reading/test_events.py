@@ -5,9 +5,11 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from igmc.errors import IgmcError
+from igmc.ratings.stored import encode_ratings
 from igmc.ratings.tails import has_heavy_tail
 from igmc.reading.history import history_of
 from igmc.reading.read import describe, read_ratings
@@ -200,3 +202,16 @@ def test_histories_that_are_unclear():
         history_of([7, 8])
     with pytest.raises(IgmcError, match="to_dict"):
         history_of(pd.Series({7: 2, 8: 1}), EVENTS)
+
+
+@pytest.mark.parametrize(
+    ("values", "flags"),
+    [([1, 2, 7], {"feedback": "events"}), ([0] * 9 + [7, 8, 9, 10], {"unrated": "none"})],
+)
+def test_a_models_own_ratings_are_read_again_without_their_flags(values, flags, tmp_path):
+    rows = [(f"u{at // 9}", f"i{at % 9}", values[at % len(values)]) for at in range(390)]
+    table = pa.table(dict(zip(("user", "item", "rating"), zip(*rows, strict=True), strict=True)))
+    first = read_ratings(table, ReadSettings(**flags))
+    (tmp_path / "ratings.parquet").write_bytes(encode_ratings(first))
+    again = read_ratings(tmp_path / "ratings.parquet")
+    assert again.feedback == first.feedback and again.to_arrow().equals(first.to_arrow())

@@ -7,6 +7,8 @@ from pyarrow import parquet  # read_table and pyarrow.dataset would import panda
 
 from igmc.errors import IgmcError
 from igmc.ratings.arrays import Column
+from igmc.ratings.stored import FEEDBACK_NOTE
+from igmc.ratings.table import VALUE_COLUMNS
 from igmc.reading.names import role_of
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.bundles import Bundle
@@ -31,6 +33,8 @@ class _Part:
             *(n for n in self._constants if n not in self.schema.names),
         ]
         self.rows = opened.metadata.num_rows
+        note = (opened.metadata.metadata or {}).get(FEEDBACK_NOTE.encode())
+        self.feedback = next((kind for kind in VALUE_COLUMNS if kind.encode() == note), None)
 
     def read(self, wanted: list[str], whole: bool) -> list[Column]:
         if absent := set(wanted) - set(self.names):
@@ -77,7 +81,7 @@ def open_parquet(name: str, files: Bundle, settings: ReadSettings) -> Sheet:
         return [join(columns) for columns in zip(*loaded, strict=True)]
 
     sheet = TableSheet(name, names, read, settings)
-    sheet.facts = {"format": "Parquet"}
+    sheet.facts, sheet.feedback = {"format": "Parquet"}, first.feedback if len(parts) == 1 else None
     return sheet
 
 

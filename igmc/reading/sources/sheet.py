@@ -24,6 +24,7 @@ class Sheet(ABC):
 
     is_spreadsheet = False  # whether a leading ' may only be there to defuse a formula
     code_page_is_assumed = False
+    feedback: str | None = None  # in a file that igmc wrote, whose values it has already judged
 
     def __init__(self, name: str, header: Row | None, width: int, sample: Iterable[Row]) -> None:
         check_width(name, width)
