@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 type Array = NDArray[Any]
 type Arrays = tuple[Array, ...]
+type DenseRows = tuple[Array, Array, Array, bool]  # users, columns, cells, and if these are halves
 type Shape = tuple[int, int, int]  # labels, relations, inputs per node
 
 BASES: int
@@ -21,14 +22,15 @@ WIDTH: int
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str) -> None: ...
 def hash_ids(text: Array, offsets: Array) -> Array: ...
-def build_rows(keys: Arrays, edges: Arrays) -> tuple[Arrays, Arrays]: ...
+def build_rows(keys: Arrays, edges: Arrays, threads: int) -> tuple[Arrays, Arrays]: ...
+def fill_dense_rows(sides: tuple[Arrays, Arrays], dense: DenseRows) -> None: ...
 
 class Graph:
     def __init__(
         self,
         keys: Arrays,
         sides: tuple[Arrays, Arrays],
-        dense: Arrays,
+        dense: DenseRows,
         shared_items: int | None,
         newcomers: Arrays,
     ) -> None: ...

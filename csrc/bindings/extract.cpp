@@ -32,6 +32,11 @@ py::tuple extract(const HeldGraph& held, const ExtractOptions& options, const Ar
     size[count + pair] = header.items;
     size[2 * count + pair] = header.edges;
   }
+  if (auto whole = extraction->hand_over()) {
+    using Owner = decltype(whole);
+    const py::capsule owner(new Owner(whole), [](void* held) { delete static_cast<Owner*>(held); });
+    return py::make_tuple(Array<uint8_t>(offset[count], whole.get(), owner), offsets, sizes);
+  }
   Array<uint8_t> bytes(offset[count]);
   {
     py::gil_scoped_release release;

@@ -11,7 +11,7 @@ using CsrArrays = std::tuple<Array<int64_t>, Array<uint32_t>, Array<uint8_t>, Ar
 using EdgeArrays = std::tuple<Array<int32_t>, Array<int32_t>, Array<uint8_t>, Array<int16_t>,
                               Array<double>, Array<double>>;
 using NodeArrays = std::pair<Array<int32_t>, Array<int32_t>>;
-using DenseArrays = std::tuple<Array<int32_t>, Array<int32_t>, Array<uint8_t>>;
+using DenseArrays = std::tuple<Array<int32_t>, Array<int32_t>, Array<uint8_t>, bool>;
 using KeyArrays = std::pair<Array<uint64_t>, Array<uint64_t>>;
 using SideArrays = std::pair<CsrArrays, CsrArrays>;
 
@@ -28,6 +28,11 @@ Edges view(const EdgeArrays& edges) {
       {view_ids(users), view_ids(items)}, view(relations), view(scores), view(values), view(times)};
 }
 
+DenseRows view(const DenseArrays& dense) {
+  const auto& [users, columns, cells, halves] = dense;
+  return {view_ids(users), view_ids(columns), view(cells), halves};
+}
+
 Array<uint64_t> hash_ids(const Array<uint8_t>& text, const Array<int32_t>& offsets) {
   const auto ends = view(offsets);
   std::vector<uint64_t> keys;
@@ -39,7 +44,7 @@ Array<uint64_t> hash_ids(const Array<uint8_t>& text, const Array<int32_t>& offse
   return to_array(std::move(keys));
 }
 
-SideArrays build_rows(const KeyArrays& keys, const EdgeArrays& edges) {
+SideArrays build_rows(const KeyArrays& keys, const EdgeArrays& edges, size_t threads) {
   const py::ssize_t count = std::get<2>(edges).size(), values = std::get<4>(edges).size(),
                     times = std::get<5>(edges).size();
   const auto allocate = [&](const Array<uint64_t>& side, bool of_users) {
@@ -54,15 +59,20 @@ SideArrays build_rows(const KeyArrays& keys, const EdgeArrays& edges) {
   SideArrays sides{allocate(keys.first, true), allocate(keys.second, false)};
   {
     py::gil_scoped_release release;
-    sort_into_rows(view(edges), view(keys), view(sides));
+    sort_into_rows(view(edges), view(keys), view(sides), threads);
   }
   return sides;
 }
 
+// `sides` must be as build_rows made them.
+void fill_dense_rows(const SideArrays& sides, const DenseArrays& dense) {
+  py::gil_scoped_release release;
+  view(dense).fill(view(sides)[kUser], span(std::get<2>(dense)).data);
+}
+
 HeldGraph make_graph(const KeyArrays& keys, const SideArrays& sides, const DenseArrays& dense,
                      std::optional<uint16_t> shared_items, const NodeArrays& newcomers) {
-  const auto& [users, columns, cells] = dense;
-  return {Graph(view(keys), view(sides), {view_ids(users), view_ids(columns), view(cells)},
+  return {Graph(view(keys), view(sides), view(dense),
                 {view_ids(newcomers.first), view_ids(newcomers.second)}),
           py::make_tuple(sides, dense), std::make_shared<Commons>(shared_items)};
 }
@@ -143,7 +153,8 @@ void bind_graph(py::module_& module) {
   module.attr("DENSE_WINDOW") = kDenseWindow;
   module.attr("NO_RATING") = kNoRating;
   module.def("hash_ids", hash_ids, "text"_a, "offsets"_a);
-  module.def("build_rows", build_rows, "keys"_a, "edges"_a);
+  module.def("build_rows", build_rows, "keys"_a, "edges"_a, "threads"_a);
+  module.def("fill_dense_rows", fill_dense_rows, "sides"_a, "dense"_a);
   py::class_<HeldGraph>(module, "Graph")
       .def(py::init(&make_graph), "keys"_a, "sides"_a, "dense"_a, "shared_items"_a, "newcomers"_a)
       .def(

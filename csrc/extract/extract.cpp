@@ -1,6 +1,7 @@
 #include "extract/extract.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "extract/induce.hpp"
 #include "extract/walk.hpp"
@@ -119,6 +120,24 @@ Extraction::Extraction(const Graph& graph, Commons& commons, const ExtractOption
 
 Extraction::~Extraction() {
   for (auto& workspace : workspaces_) spare_workspaces.put_back(std::move(workspace));
+}
+
+std::shared_ptr<uint8_t> Extraction::hand_over() {
+  Workspace& space = *workspaces_[0];
+  size_t bytes = 0;
+  for (const Result& result : results_) {
+    if (result.worker != 0 || result.offset != bytes) return nullptr;
+    bytes += result.header.bytes();
+  }
+  if (2 * bytes <= space.packed.size()) return nullptr;  // a small result must not hold much memory
+  std::vector<uint8_t> packed = std::exchange(space.packed, {});
+  space.packed.reserve(packed.size());  // untouched, unless the next call comes before it is back
+  uint8_t* data = packed.data();
+  return {data, [packed = std::move(packed)](uint8_t*) mutable {
+            auto spare = spare_workspaces.take();
+            if (spare->packed.size() < packed.size()) spare->packed.swap(packed);
+            spare_workspaces.put_back(std::move(spare));
+          }};
 }
 
 void Extraction::copy_to(uint8_t* bytes, const int64_t* offsets) const {

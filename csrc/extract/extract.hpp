@@ -29,6 +29,10 @@ class Extraction {
 
   const Header& header(size_t pair) const { return results_[pair].header; }
 
+  // All the packed subgraphs without a copy, if they already lie in order; otherwise null. After
+  // it succeeds, only the headers are left here.
+  std::shared_ptr<uint8_t> hand_over();
+
   // Writes each pair's packed subgraph at its offset.
   void copy_to(uint8_t* bytes, const int64_t* offsets) const;
 

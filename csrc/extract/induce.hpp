@@ -23,18 +23,26 @@ class Inducer {
   template <class Index>
   struct EdgeList {
     Scanner<Index> scanner;
-    std::vector<Index> degrees, items;
+    std::vector<Index> degrees;
+    std::vector<Edge<Index>> edges, sparse_edges;
     Lookup<Index> lookup;
   };
   struct FindEdges;
 
+  template <class Index>
+  uint8_t* cells_of(const Graph& graph, uint32_t user, Span<const uint32_t> items,
+                    EdgeList<Index>& list);
   Header find_edges(const Graph& graph, const Neighbourhood& chosen);
   void list_joining_order(const Neighbourhood& chosen);
   void keep_prefix(size_t count, Neighbourhood& chosen) const;
   size_t prefix_that_fits(const Header& header, uint32_t max_edges);
 
   std::tuple<EdgeList<uint8_t>, EdgeList<uint16_t>, EdgeList<uint32_t>> lists_;
-  std::vector<uint8_t> relations_;
+  std::vector<const Row*> rows_;
+  std::vector<const uint8_t*> dense_;
+  std::vector<uint32_t> sparse_;  // the places of the users without a dense row
+  std::vector<Row> scanned_;
+  std::vector<uint8_t> are_scanned_, cells_;
   std::vector<uint32_t> edges_brought_;
   BySide<std::vector<uint32_t>> turns_;  // when each node joins the subgraph
 };

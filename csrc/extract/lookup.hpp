@@ -2,203 +2,194 @@
 #pragma once
 
 #include <algorithm>
-#include <utility>
 
 #include "graph/graph.hpp"
 #include "simd.hpp"
 
 namespace igmc {
 
-constexpr size_t kLookupSlack = 64;  // the loops here write this far past what they keep
-
-// Rows filled before any is read back: reading what was just written in pieces would stall.
-constexpr size_t kLookupRows = 16;
+constexpr size_t kLookupRows = 8;  // that share one reading of the plan
 
 template <class Index>
 class Lookup {
  public:
   // Orders the items by column, so that one load brings several. The target stays first.
-  template <class Isa>
-  IGMC_INLINE void plan(Isa, const Graph& graph, const uint32_t* items, uint32_t count) {
-    const uint32_t empty = graph.column(UINT32_MAX);
-    uint64_t* is_wanted = room(is_wanted_, empty / 64 + 1);
-    Index* place_of = room(place_of_, size_t{empty} + 1);
-    Index* places = room(places_, count + kLookupSlack);
-    uint32_t* columns = room(columns_, count);
-    stride_ = (count + kLookupSlack + 63) / 64 * 64;
+  IGMC_INLINE void plan(const Graph& graph, Span<const uint32_t> items) {
+    size_ = static_cast<uint32_t>(items.size);
+    stride_ = (size_ + 63) / 64 * 64;
     std::fill_n(room(cells_, kLookupRows * stride_), kLookupRows * stride_, 0);
-    uint32_t size = 0, last_word = 0;
-    for (uint32_t place = 0; place < count; ++place) {
-      const uint32_t column = graph.column(items[place]);
-      if (place == 0 || column == empty) {
-        places[size] = static_cast<Index>(place);
-        columns[size++] = column;
-        continue;
-      }
-      is_wanted[column / 64] |= uint64_t{1} << column % 64;
-      place_of[column] = static_cast<Index>(place);
-      last_word = std::max(last_word, column / 64);
-    }
-    for (uint32_t word = 0; word <= last_word; ++word) {
-      for (uint64_t bits = std::exchange(is_wanted[word], 0); bits; bits &= bits - 1) {
-        const uint32_t column = word * 64 + __builtin_ctzll(bits);
-        places[size] = place_of[column];
-        columns[size++] = column;
-      }
-    }
-    size_ = size;
-    plan_windows(std::is_same_v<Isa, Avx512> ? kDenseWindow : kWindowCells);
+    halves_ = graph.has_half_cells();
+    order_by_column(graph, items);
+    plan_windows();
   }
 
-  uint32_t size() const { return size_; }
-  uint32_t place(uint32_t at) const { return places_[at]; }
+  // The items' places, in the order of the cells.
+  const Index* places() const { return places_.data(); }
+
+  // Relation + 1, or 0. A row is filled with zeros to a multiple of 64.
   uint8_t* cells(size_t row) { return cells_.data() + row * stride_; }
 
-  // A dense row, and the cells to fill from it.
-  struct Copy {
-    const uint8_t* dense;
-    uint8_t* cells;
-  };
+  // The offsets in a dense row of the cache lines that are read.
+  Span<const uint32_t> lines() const { return {lines_.data(), line_count_}; }
 
-  IGMC_INLINE void gather(Baseline, Copy* copies, size_t count) const {
-    const uint32_t* columns = columns_.data();
-    for (const auto [dense, cells] : Span<Copy>{copies, count}) {
-      for (uint32_t at = 0, size = size_; at < size; ++at) cells[at] = dense[columns[at]];
-    }
+  IGMC_INLINE void prefetch(const uint8_t* dense) const {
+#pragma GCC unroll 4
+    for (uint32_t offset : lines()) __builtin_prefetch(dense + offset);
   }
 
-  // Lists the places and relations of the cells that hold a rating. Returns how many.
-  template <class Isa, class Out>
-  IGMC_INLINE size_t compact(Isa, const uint8_t* cells, Out* items, uint8_t* relations) const {
-    const Index* places = places_.data();
-    size_t found = 0;
-    for (size_t at = 0, size = size_; at < size; ++at) {
-      const uint8_t cell = cells[at];
-      items[found] = places[at];
-      relations[found] = cell - 1;
-      found += cell != 0;
+  // Fills the cells of kLookupRows rows.
+  IGMC_INLINE void gather(Baseline, const uint8_t* const* dense) {
+    const uint32_t* columns = columns_.data();
+    const uint32_t halves = halves_, mask = halves ? 15 : 255;
+    for (size_t row = 0; row < kLookupRows; ++row) {
+      const uint8_t* from = dense[row];
+      uint8_t* to = cells(row);
+      for (uint32_t at = 0, size = size_; at < size; ++at) {
+        to[at] = from[columns[at] >> halves] >> 4 * (columns[at] & halves) & mask;
+      }
     }
-    return found;
   }
 
 #if defined(__x86_64__)
-  // Four rows at a time share the reading of the plan.
-  template <class Isa>
-  IGMC_INLINE void gather(Isa, Copy* copies, size_t count) const {
-    for (; count % 4; ++count) copies[count] = copies[count - 1];
-    for (size_t first = 0; first < count; first += 4) {
-      const Copy four[] = {copies[first], copies[first + 1], copies[first + 2], copies[first + 3]};
-      for (const Window& window : Span<const Window>{windows_.data(), window_count_}) {
-        const size_t column = window.column, cell = window.first_cell;
-        const __m128i picks = _mm_loadu_si128(reinterpret_cast<const __m128i*>(window.picks));
+  IGMC_INLINE void gather(Avx512, const uint8_t* const* dense) { gather(Avx2{}, dense); }
+
+  IGMC_AVX2 void gather(Avx2, const uint8_t* const* dense) {
+    const auto load = [](const void* from) IGMC_AVX2 {
+      return _mm256_loadu_si256(static_cast<const __m256i*>(from));
+    };
+    const uint8_t* rows[kLookupRows];
+    std::copy_n(dense, kLookupRows, rows);
+    const __m256i mask = _mm256_set1_epi8(halves_ ? 15 : -1);
+    const Window* window = windows_.data();
+    const uint32_t* offset = offsets_.data();
+    const size_t stride = stride_;
+    uint8_t* out = cells_.data();
+    for (const Group& group : Span<const Group>{groups_.data(), (size_ + kGroup - 1) / kGroup}) {
+      __m256i found[kLookupRows] = {};
+      for (const Window* end = &windows_[group.last_window] + 1; window < end; ++window, ++offset) {
+        const __m256i picks = load(window->picks);
+#pragma GCC unroll 8
+        for (size_t row = 0; row < kLookupRows; ++row) {
+          found[row] |= _mm256_shuffle_epi8(load(rows[row] + *offset), picks);
+        }
+      }
+      const __m256i is_high = _mm256_broadcastsi128_si256(
+          _mm_loadu_si128(reinterpret_cast<const __m128i*>(group.is_high)));
 #pragma GCC unroll 4
-        for (const Copy& copy : four) {
-          _mm_storeu_si128(reinterpret_cast<__m128i*>(copy.cells + cell),
-                           pick(Isa{}, copy.dense + column, picks));
-        }
+      for (size_t row = 0; row < kLookupRows; row += 2) {
+        // Each cell came from one half of a window: join the halves, of two rows at once.
+        const __m256i bytes = _mm256_blend_epi32(found[row], found[row + 1], 0xf0) |
+                              _mm256_permute2x128_si256(found[row], found[row + 1], 0x21);
+        const __m256i both = _mm256_blendv_epi8(bytes, _mm256_srli_epi16(bytes, 4), is_high) & mask;
+        _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(out + (row + 1) * stride),
+                             reinterpret_cast<__m128i*>(out + row * stride), both);
       }
+      out += kGroup;
     }
-  }
-
-  IGMC_AVX2 static __m128i pick(Avx2, const uint8_t* window, __m128i picks) {
-    return _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(window)), picks);
-  }
-
-  IGMC_AVX512 static __m128i pick(Avx512, const uint8_t* window, __m128i picks) {
-    const __m512i picked = _mm512_maskz_permutexvar_epi8(
-        ~_mm_movemask_epi8(picks), _mm512_castsi128_si512(picks), _mm512_loadu_si512(window));
-    return __m128i{picked[0], picked[1]};
-  }
-
-  IGMC_AVX2 size_t compact(Avx2, const uint8_t* cells, uint8_t* items, uint8_t* relations) const {
-    // For each byte, the places of its set bits, and then the same plus eight.
-    alignas(16) static constexpr auto kSetBits = [] {
-      std::array<std::array<uint8_t, 16>, 256> table{};
-      for (unsigned byte = 0; byte < 256; ++byte) {
-        for (unsigned bit = 0, found = 0; bit < 8; ++bit) {
-          table[byte][found] = bit;
-          table[byte][found + 8] = bit + 8;
-          found += byte >> bit & 1;
-        }
-      }
-      return table;
-    }();
-    const Index* places = places_.data();
-    size_t found = 0;
-    for (size_t first = 0, size = size_; first < size; first += 16) {
-      const __m128i values = _mm_loadu_si128(reinterpret_cast<const __m128i*>(cells + first));
-      const __m128i whose = _mm_loadu_si128(reinterpret_cast<const __m128i*>(places + first));
-      const __m128i levels = _mm_sub_epi8(values, _mm_set1_epi8(1));  // negative where empty
-      const unsigned rated = ~_mm_movemask_epi8(levels);
-      // Each half holds eight places and then their relations, so one shuffle packs both.
-      const __m128i halves[] = {_mm_unpacklo_epi64(whose, levels),
-                                _mm_unpackhi_epi64(whose, levels)};
-#pragma GCC unroll 2
-      for (int half = 0; half < 2; ++half) {
-        const uint8_t bits = rated >> 8 * half;
-        const __m128i picks = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&kSetBits[bits]));
-        const __m128i packed = _mm_shuffle_epi8(halves[half], picks);
-        _mm_storel_epi64(reinterpret_cast<__m128i*>(items + found), packed);
-        _mm_storeh_pi(reinterpret_cast<__m64*>(relations + found), _mm_castsi128_ps(packed));
-        found += __builtin_popcount(bits);
-      }
-    }
-    return found;
-  }
-
-  IGMC_AVX512 size_t compact(Avx512, const uint8_t* cells, uint8_t* items,
-                             uint8_t* relations) const {
-    const Index* places = places_.data();
-    size_t found = 0;
-    for (size_t first = 0, size = size_; first < size; first += 64) {
-      const __m512i values = _mm512_loadu_si512(cells + first);
-      const __m512i levels = _mm512_sub_epi8(values, _mm512_set1_epi8(1));
-      const __mmask64 rated = _mm512_test_epi8_mask(values, values);
-      const __m512i whose = _mm512_loadu_si512(places + first);
-      _mm512_storeu_si512(items + found, _mm512_mask_compress_epi8(whose, rated, whose));
-      _mm512_storeu_si512(relations + found, _mm512_mask_compress_epi8(levels, rated, levels));
-      found += __builtin_popcountll(rated);
-    }
-    return found;
   }
 #endif
 
  private:
-  static constexpr uint32_t kWindowCells = 16;
+  static constexpr uint32_t kGroup = 16;
 
-  // Neighbouring columns that one load brings. A pick of 255 gives an empty cell.
-  struct Window {
-    uint32_t column, first_cell;
-    uint8_t picks[kWindowCells];
+  // Cells that are gathered in one register.
+  struct Group {
+    uint8_t is_high[kGroup];  // the top bit, where a cell is the high half of its byte
+    uint32_t last_window;
   };
 
-  // Without branches, which would follow the random choice of items.
-  IGMC_INLINE void plan_windows(uint32_t span) {
-    Window* windows = room(windows_, size_ + 1);
-    const uint32_t* columns = columns_.data();
-    std::memset(windows, 255, (size_ + 1) * sizeof(Window));
-    uint32_t count = 0, start = 0, first_cell = 0;
-    for (uint32_t at = 0, size = size_; at < size; ++at) {
-      const uint32_t column = columns[at];
-      const uint32_t is_new =
-          (at == 0) | (column - start >= span) | (at - first_cell >= kWindowCells);
-      count += is_new;
-      start += (column - start) & -is_new;
-      first_cell += (at - first_cell) & -is_new;
-      Window& window = windows[count - 1];
-      window.column = start;
-      window.first_cell = first_cell;
-      window.picks[at - first_cell] = static_cast<uint8_t>(column - start);
+  // For each half of one load, the byte that each cell of a group takes, or 255 for none.
+  struct alignas(kDenseWindow) Window {
+    uint8_t picks[2][kGroup];
+  };
+
+  // Each item's rank is counted, as sorting would branch on the random choice of items.
+  IGMC_INLINE void order_by_column(const Graph& graph, Span<const uint32_t> items) {
+    const uint32_t empty = graph.column(UINT32_MAX), words = empty / 64 + 1;
+    Index* places = room(places_, stride_);
+    uint32_t* columns = room(columns_, size_);
+    Index* unsorted_places = room(unsorted_places_, size_);
+    uint32_t* unsorted = room(unsorted_, size_);
+    uint32_t first = 0, count = 0;
+    for (uint32_t place = 0; place < items.size; ++place) {
+      const uint32_t column = graph.column(items[place]);
+      if (place == 0 || column == empty) {
+        places[first] = static_cast<Index>(place);
+        columns[first++] = column;
+      } else {
+        unsorted_places[count] = static_cast<Index>(place);
+        unsorted[count++] = column;
+      }
     }
-    window_count_ = count;
+    const auto put_in_order = [&](auto rank_of) __attribute__((always_inline)) {
+      for (uint32_t at = 0; at < count; ++at) {
+        const uint32_t rank = first + rank_of(unsorted[at]);
+        places[rank] = unsorted_places[at];
+        columns[rank] = unsorted[at];
+      }
+    };
+    if (size_t{count} * count < size_t{8} * words) {
+      return put_in_order([&](uint32_t column) {
+        uint32_t rank = 0;
+        for (uint32_t at = 0; at < count; ++at) rank += unsorted[at] < column;
+        return rank;
+      });
+    }
+    uint64_t* is_wanted = room(is_wanted_, words);
+    uint32_t* before = room(before_, words);
+    std::fill_n(is_wanted, words, 0);
+    for (uint32_t at = 0; at < count; ++at) {
+      is_wanted[unsorted[at] / 64] |= uint64_t{1} << unsorted[at] % 64;
+    }
+    for (uint32_t word = 0, total = 0; word < words; ++word) {
+      before[word] = total;
+      total += __builtin_popcountll(is_wanted[word]);
+    }
+    put_in_order([&](uint32_t column) {
+      const uint64_t up_to_it = is_wanted[column / 64] << (63 - column % 64);
+      return before[column / 64] + __builtin_popcountll(up_to_it) - 1;
+    });
   }
 
-  uint32_t size_ = 0, stride_ = 0, window_count_ = 0;
-  std::vector<uint64_t> is_wanted_;  // by column; all 0 between calls
-  std::vector<Index> place_of_, places_;
-  std::vector<uint32_t> columns_;
+  IGMC_INLINE void plan_windows() {
+    const uint32_t size = size_, halves = halves_;
+    const uint32_t* columns = columns_.data();
+    Window* windows = room(windows_, size);
+    uint32_t* offsets = room(offsets_, size);
+    Group* groups = room(groups_, stride_ / kGroup);
+    std::memset(windows, 255, size * sizeof(Window));
+    uint32_t last = UINT32_MAX;
+    for (uint32_t first = 0; first < size; first += kGroup) {
+      Group& group = groups[first / kGroup];
+      uint32_t open = UINT32_MAX;
+      for (uint32_t cell = 0; cell < std::min(kGroup, size - first); ++cell) {
+        const uint32_t column = columns[first + cell], byte = column >> halves;
+        const uint32_t offset = byte & -kDenseWindow;
+        last += offset != open;
+        offsets[last] = open = offset;
+        windows[last].picks[byte / kGroup % 2][cell] = byte % kGroup;
+        group.is_high[cell] = static_cast<uint8_t>((column & halves) << 7);
+      }
+      group.last_window = last;
+    }
+    uint32_t* lines = room(lines_, size);
+    uint32_t count = 0;
+    for (uint32_t at = 0, open = UINT32_MAX; at <= last; open = offsets[at++] / 64) {
+      lines[count] = offsets[at];
+      count += offsets[at] / 64 != open;
+    }
+    line_count_ = count;
+  }
+
+  uint32_t size_ = 0, stride_ = 0, halves_ = 0, line_count_ = 0;
+  std::vector<uint64_t> is_wanted_;  // a bit for each column
+  std::vector<uint32_t> before_;     // how many are set in earlier words
+  std::vector<Index> places_, unsorted_places_;
+  std::vector<uint32_t> columns_, unsorted_;
+  std::vector<Group> groups_;
   std::vector<Window> windows_;
-  std::vector<uint8_t> cells_;  // relation + 1, or 0; those past size_ are 0
+  std::vector<uint32_t> offsets_, lines_;  // in a row: of each window, and of each cache line
+  std::vector<uint8_t> cells_;
 };
 
 }  // namespace igmc

@@ -3,17 +3,12 @@
 
 #include <algorithm>
 
+#include "extract/ahead.hpp"
+#include "extract/compact.hpp"
 #include "graph/graph.hpp"
 #include "simd.hpp"
 
 namespace igmc {
-
-// The start of a row. The processor fetches the rest by itself.
-IGMC_INLINE void prefetch(const Row& row) {
-  const uint32_t size = std::min(row.size, 1024u);
-  for (uint32_t at = 0; at < size; at += 16) __builtin_prefetch(row.nodes + at);
-  for (uint32_t at = 0; at < size; at += 64) __builtin_prefetch(row.relations + at);
-}
 
 template <class Index>
 class Scanner {
@@ -22,25 +17,25 @@ class Scanner {
     Index* marks = room(marks_, graph.size(kItem));
     for (size_t place = 0; place < items.size; ++place) {
       marks[items[place]] = static_cast<Index>(place + 1);
+      sieve_[items[place] % kSieve] = 1;
     }
     items_ = items;
     has_filters_ = false;
   }
 
   IGMC_INLINE void unmark() {
-    for (uint32_t item : items_) marks_[item] = 0;
+    for (uint32_t item : items_) marks_[item] = sieve_[item % kSieve] = 0;
   }
 
-  // Lists the places and relations of the marked items, in the row's order. Returns how many.
+  // Lists the edges to the marked items, in the row's order. Returns how many.
   template <class Isa>
-  IGMC_INLINE size_t scan(Isa, const Row row, Index* places, uint8_t* relations) {
+  IGMC_INLINE size_t scan(Isa, const Row row, Ahead& ahead, Edge<Index>* edges) {
     uint32_t* const candidates = room(candidates_, row.size + 16);
     const Index* marks = marks_.data();
     size_t found = 0;
-    for (uint32_t at : Span<uint32_t>{candidates, sift(Isa{}, row, candidates)}) {
+    for (uint32_t at : Span<uint32_t>{candidates, sift(Isa{}, row, ahead, candidates)}) {
       const Index mark = marks[row.nodes[at]];
-      places[found] = mark - 1;
-      relations[found] = row.relations[at];
+      edges[found] = {Index(mark - 1), Index(row.relations[at] + 1)};
       found += mark != 0;
     }
     return found;
@@ -58,19 +53,44 @@ class Scanner {
  private:
   // Lists the entries that may be marked. In a large graph few are.
   template <class Isa>
-  IGMC_INLINE size_t sift(Isa, const Row row, uint32_t* candidates) const {
-    const Index* marks = marks_.data();
+  IGMC_INLINE size_t sift(Isa, const Row row, Ahead& ahead, uint32_t* candidates) {
+    const uint32_t words = (row.size + 63) / 64;
+    uint16_t* passed = room(passed_, 4 * words + 4);
+    std::fill_n(passed + row.size / 16, 4, 0);
+    for (uint32_t first = 0; first < row.size; first += 16) {
+      ahead.step();
+      if (row.size < 16) {
+        passed[0] = passing(row.nodes, row.size);
+        break;
+      }
+      const uint32_t start = std::min(first, row.size - 16);  // the last ones overlap
+      passed[first / 16] = passing(row.nodes + start, 16) >> (first - start);
+    }
     size_t count = 0;
-#pragma GCC unroll 4
-    for (uint32_t at = 0; at < row.size; ++at) {
-      candidates[count] = at;
-      count += marks[row.nodes[at]] != 0;
+    for (uint32_t word = 0; word < words; ++word) {
+      uint64_t bits;
+      std::memcpy(&bits, passed + 4 * word, sizeof bits);
+      uint32_t* next = candidates + count;
+      count += __builtin_popcountll(bits);
+      do {  // more than there usually are, so that the branch is foreseen
+#pragma GCC unroll 6
+        for (int some = 0; some < 6; ++some, bits &= bits - 1) {
+          *next++ = 64 * word + __builtin_ctzll(bits | uint64_t{1} << 63);
+        }
+      } while (bits);
     }
     return count;
   }
 
+  // A bit for each item that may be marked.
+  IGMC_INLINE uint32_t passing(const uint32_t* items, uint32_t count) const {
+    uint32_t bits = 0;
+#pragma GCC unroll 16
+    for (uint32_t at = count; at > 0; --at) bits = 2 * bits + sieve_[items[at - 1] % kSieve];
+    return bits;
+  }
+
 #if defined(__x86_64__)
-  // On first use, since a small graph's rows are all dense and none is scanned.
   void fill_filters() {
     std::memset(filters_, 0, sizeof filters_);
     for (uint32_t item : items_) {
@@ -82,7 +102,7 @@ class Scanner {
     has_filters_ = true;
   }
 
-  IGMC_AVX512 size_t sift(Avx512, const Row row, uint32_t* candidates) {
+  IGMC_AVX512 size_t sift(Avx512, const Row row, Ahead& ahead, uint32_t* candidates) {
     if (!has_filters_) fill_filters();
     typedef uint32_t Sixteen __attribute__((vector_size(64)));
     __m512i words[kFilters][2];
@@ -90,6 +110,7 @@ class Scanner {
     Sixteen entries{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     size_t count = 0;
     for (uint32_t first = 0; first < row.size; first += 16, entries += 16) {
+      ahead.step();
       const __mmask16 inside = (1u << std::min(16u, row.size - first)) - 1;
       const auto items = Sixteen(_mm512_maskz_loadu_epi32(inside, row.nodes + first));
       Sixteen passes = Sixteen{} + 1;
@@ -109,6 +130,10 @@ class Scanner {
   }
 #endif
 
+  // The marks, folded to fit in the nearest cache.
+  static constexpr uint32_t kSieve = 16384;
+  uint8_t sieve_[kSieve] = {};
+
   // A Bloom filter that fits in registers: three sets of 1,024 bits, each by ten bits of a hash.
   static constexpr int kFilters = 3, kShifts[kFilters] = {2, 12, 22};
   static constexpr uint32_t kScramble = 0x9e3779b1;
@@ -116,6 +141,7 @@ class Scanner {
   bool has_filters_ = false;
   Span<const uint32_t> items_{};
   std::vector<Index> marks_;  // by item: its place + 1, or 0; all 0 between subgraphs
+  std::vector<uint16_t> passed_;
   std::vector<uint32_t> candidates_;
   std::vector<uint8_t> cells_;
 };

@@ -1,6 +1,11 @@
 #include "extract/walk.hpp"
 
 namespace igmc {
+namespace {
+
+constexpr uint32_t kRewrittenPerDraw = 6;  // in order, for the price of one that is out of order
+
+}  // namespace
 
 // The first `count` steps of a Fisher-Yates shuffle, on an array that is then put back in order.
 Span<const uint32_t> Walker::draw(uint32_t count, uint32_t population, Random& random) {
@@ -12,8 +17,11 @@ Span<const uint32_t> Walker::draw(uint32_t count, uint32_t population, Random& r
     drawn[step] = identity[pick];
     identity[pick] = identity[step];
   }
-  for (uint32_t step = 0; step < count; ++step) {
-    identity[step] = step;
+  const bool is_mostly_moved = population / kRewrittenPerDraw < count;
+  for (uint32_t at = 0, end = is_mostly_moved ? population : count; at < end; ++at) {
+    identity[at] = at;
+  }
+  for (uint32_t step = 0; !is_mostly_moved && step < count; ++step) {
     identity[drawn[step]] = drawn[step];
   }
   return {drawn, count};
@@ -21,18 +29,27 @@ Span<const uint32_t> Walker::draw(uint32_t count, uint32_t population, Random& r
 
 void Walker::sample_first_hop(const Graph& graph, const Bounds& bounds, Random& random,
                               Neighbourhood& chosen) {
+  // Each step is taken on both sides before the next, so that their waits for memory overlap.
+  BySide<Row> rows;
+  BySide<uint32_t> targets;
+  for (int side : {kUser, kItem}) rows[side] = graph.row(1 - side, chosen.nodes[1 - side][0]);
+  for (int side : {kUser, kItem}) {
+    targets[side] = graph.find(1 - side, chosen.nodes[1 - side][0], chosen.nodes[side][0]);
+  }
+  for (int side : {kUser, kItem}) {
+    // Stepping over the target gives the same draw whether or not the pair is in the graph.
+    const uint32_t target = targets[side], fringe = rows[side].size - (target < rows[side].size);
+    const auto drawn = draw(bounds.kept_of(fringe), fringe, random);
+    chosen.nodes[side].resize(1 + drawn.size);
+    uint32_t* places = chosen.nodes[side].data() + 1;
+    for (size_t k = 0; k < drawn.size; ++k) {
+      places[k] = drawn[k] + (drawn[k] >= target);
+      __builtin_prefetch(rows[side].nodes + places[k]);
+    }
+  }
   for (int side : {kUser, kItem}) {
     auto& nodes = chosen.nodes[side];
-    const uint32_t opposite = chosen.nodes[1 - side][0];
-    const Row& row = graph.row(1 - side, opposite);
-    // Stepping over the target gives the same draw whether or not the pair is in the graph.
-    const uint32_t target = graph.find(1 - side, opposite, nodes[0]);
-    const uint32_t fringe = row.size - (target < row.size);
-    const auto drawn = draw(bounds.kept_of(fringe), fringe, random);
-    nodes.resize(1 + drawn.size);
-    for (size_t k = 0; k < drawn.size; ++k) {
-      nodes[1 + k] = row.nodes[drawn[k] + (drawn[k] >= target)];
-    }
+    for (size_t k = 1; k < nodes.size(); ++k) nodes[k] = rows[side].nodes[nodes[k]];
   }
   chosen.label_new_nodes(1);
 }

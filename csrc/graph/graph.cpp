@@ -4,10 +4,15 @@
 #include <cmath>
 
 namespace igmc {
+namespace {
+
+constexpr uint32_t kScannedEntries = 96;  // comparing so many ids beats looking up their keys
+
+}  // namespace
 
 Graph::Graph(BySide<Keys> keys, BySide<Csr> sides, DenseRows dense,
              BySide<Span<const uint32_t>> newcomers)
-    : columns_(dense.columns) {
+    : columns_(dense.columns), has_half_cells_(dense.halves) {
   for (int side : {kUser, kItem}) add_nodes(side, keys[side]);
   for (int side : {kUser, kItem}) {
     const Csr& csr = sides[side];
@@ -41,14 +46,9 @@ Graph::Graph(BySide<Keys> keys, BySide<Csr> sides, DenseRows dense,
       own_page(side, node).is_newcomer[node % kPage] = true;
     }
   }
-  const size_t width = size(kItem) + 1;
-  require(
-      columns_.size == size(kItem) && dense.cells.size == dense.users.size * width + kDenseWindow,
-      "the dense rows have the wrong shape");
-  for (uint32_t column : columns_) require(column < width, "a dense column is out of bounds");
+  const size_t width = dense.check(sizes_);
   for (size_t slot = 0; slot < dense.users.size; ++slot) {
     const uint32_t user = dense.users[slot];
-    require(user < size(kUser), "a dense row has no such user");
     own_page(kUser, user).rows[user % kPage].dense = dense.cells.data + slot * width;
   }
 }
@@ -85,17 +85,30 @@ void Graph::set_row(int side, uint32_t node, Row row, Details details) {
 
 uint32_t Graph::find(int side, uint32_t node, uint32_t neighbour) const {
   const Row& in = row(side, node);
-  if (in.size == 0) return 0;
-  // Halving without branches, which would be wrong half of the time.
   const uint64_t wanted = key(1 - side, neighbour);
-  uint32_t at = 0;
-  for (uint32_t span = in.size; span > 1; span -= span / 2) {
-    at += key(1 - side, in.nodes[at + span / 2 - 1]) < wanted ? span / 2 : 0;
+  const auto is_after = [&](uint32_t at) {
+    const uint64_t found = key(1 - side, in.nodes[at]);
+    return (found > wanted) | ((found == wanted) & (in.nodes[at] > neighbour));
+  };
+  uint32_t begin = 0, end = in.size;
+  if (in.size > kScannedEntries) {
+    // Keys are uniform, so a key's place is nearly always within three deviations of its mean.
+    const uint32_t mean = (wanted >> 32) * in.size >> 32, reach = 1.5f * std::sqrt(float(in.size));
+    if (mean > reach && !is_after(mean - reach)) begin = mean - reach;
+    if (mean + reach < in.size && is_after(mean + reach)) end = mean + reach;
   }
-  for (; at < in.size && key(1 - side, in.nodes[at]) == wanted; ++at) {
-    if (in.nodes[at] == neighbour) return at;
+  while (end - begin > kScannedEntries) {
+    const uint32_t middle = begin + (end - begin) / 2;
+    const bool is_before = is_after(middle);
+    end = is_before ? middle : end;
+    begin = is_before ? begin : middle;
   }
-  return in.size;
+  uint32_t from_end = 0;  // with no branch, the loop takes several entries at once
+  const uint32_t* nodes = in.nodes + begin;
+  for (uint32_t at = 0, left = in.size - begin, count = end - begin; at < count; ++at, --left) {
+    from_end |= nodes[at] == neighbour ? left : 0;
+  }
+  return in.size - from_end;
 }
 
 std::vector<uint32_t> Graph::differences(int side, const Graph& relative) const {

@@ -1,18 +1,10 @@
 // The bipartite rating graph. It never changes: an edit gives another, which shares the rest.
 #pragma once
 
+#include "graph/dense.hpp"
 #include "graph/rows.hpp"
 
 namespace igmc {
-
-constexpr uint32_t kDenseWindow = 64;  // the most cells that one load reads
-
-// Lookup tables for the heaviest users. A cell holds relation + 1, or 0 for no rating.
-struct DenseRows {
-  Span<const uint32_t> users;
-  Span<const uint32_t> columns;  // of each item; popular items share cache lines
-  Span<const uint8_t> cells;     // [users, items + 1], the last column empty; then a spare window
-};
 
 struct Row {
   const uint32_t* nodes = nullptr;
@@ -68,6 +60,8 @@ class Graph {
     return item < columns_.size ? columns_[item] : static_cast<uint32_t>(columns_.size);
   }
 
+  bool has_half_cells() const { return has_half_cells_; }
+
   // Where `neighbour` stands in the row of `node`, or the row's size.
   uint32_t find(int side, uint32_t node, uint32_t neighbour) const;
 
@@ -100,6 +94,7 @@ class Graph {
   BySide<std::vector<std::shared_ptr<Page>>> pages_;
   BySide<size_t> sizes_{};
   Span<const uint32_t> columns_;
+  bool has_half_cells_;
 };
 
 }  // namespace igmc

@@ -42,7 +42,7 @@ struct Csr {
 };
 
 // Fills `sides`, whose arrays have one offset more than keys and one entry for each edge.
-void sort_into_rows(const Edges& edges, BySide<Keys> keys, BySide<Csr> sides);
+void sort_into_rows(const Edges& edges, BySide<Keys> keys, BySide<Csr> sides, size_t threads = 1);
 
 // Each entry's place in the order of time, modulo 2¹⁶. An unknown time counts as the latest. Equal
 // times are shuffled by `seed`, since in key order they would be neighbours in every user's row.

@@ -70,16 +70,15 @@ struct World {
     columns.resize(sizes[kItem]);
     std::iota(columns.begin(), columns.end(), 0);
     for (uint32_t user = 0; user < sizes[kUser]; ++user) {
-      for (uint32_t item = 0; item <= sizes[kItem]; ++item) {
-        const bool is_rated = item < sizes[kItem] && (user < 2 || random.below(100) < percent);
+      for (uint32_t item = 0; item < sizes[kItem]; ++item) {
+        const bool is_rated = user < 2 || random.below(100) < percent;
         const uint8_t relation = random.below(kRelations);
         if (is_rated) list.add(user, item, relation, random);
-        if (user % 2 == 0) cells.push_back(is_rated ? relation + 1 : 0);
       }
       if (user % 2 == 0) dense_users.push_back(user);
     }
-    cells.resize(cells.size() + kDenseWindow);
-    cells.shrink_to_fit();
+    const bool halves = random.below(2);
+    cells.resize(dense_users.size() * ((sizes[kItem] >> halves) + 1) + kDenseWindow);
     BySide<Csr> sides;
     for (int side : {kUser, kItem}) {
       while (keys[side].size() < sizes[side]) keys[side].push_back(random.below(4 * sizes[side]));
@@ -91,8 +90,10 @@ struct World {
           span(row.times),     span(row.turns)};
     }
     const BySide<Keys> key_views{view(keys[kUser]), view(keys[kItem])};
-    sort_into_rows(list.edges(), key_views, sides);
-    return Graph(key_views, sides, {view(dense_users), view(columns), view(cells)});
+    sort_into_rows(list.edges(), key_views, sides, 2);
+    const DenseRows dense{view(dense_users), view(columns), view(cells), halves};
+    dense.fill(sides[kUser], cells.data());
+    return Graph(key_views, sides, dense);
   }
 };
 

@@ -2,6 +2,7 @@ import itertools
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from graphs import (
     STARS,
@@ -19,6 +20,8 @@ from scipy import sparse, stats
 from scipy.sparse.csgraph import dijkstra
 
 from igmc.errors import IgmcError
+from igmc.ratings.scale import Scale
+from igmc.ratings.table import Ratings
 from igmc.subgraphs import graph
 from igmc.subgraphs.extractor import Extractor
 from igmc.subgraphs.inputs import GUIDE_INPUTS
@@ -67,13 +70,13 @@ def test_a_graph_to_check_on_paper():
     assert (subgraph.user_labels.tolist(), subgraph.item_labels.tolist()) == ([0, 2], [1, 3])
 
 
-@pytest.mark.parametrize("dense_bytes", [0, 100, graph.DENSE_BYTES])
+@pytest.mark.parametrize("dense_cells", [0, 100, graph.DENSE_CELLS])
 @given(matrix=matrices, hops=hops, preset=presets, data=st.data())
 def test_equals_the_scipy_oracle(
-    instruction_set, monkeypatch, dense_bytes, matrix, hops, preset, data
+    instruction_set, monkeypatch, dense_cells, matrix, hops, preset, data
 ):
-    monkeypatch.setattr(graph, "DENSE_BYTES", dense_bytes)
-    monkeypatch.setattr(graph, "DENSE_BYTES_PER_RATING", 0)
+    monkeypatch.setattr(graph, "DENSE_CELLS", dense_cells)
+    monkeypatch.setattr(graph, "DENSE_CELLS_PER_RATING", 0)
     assert_matches_oracle(matrix, *a_pair(data, matrix), hops, preset)
 
 
@@ -86,12 +89,71 @@ def test_subgraphs_past_each_index_width(items, transposed):
 
 
 def test_a_hub_without_a_dense_row_is_searched(monkeypatch):
-    monkeypatch.setattr(graph, "DENSE_BYTES", 0)
-    monkeypatch.setattr(graph, "DENSE_BYTES_PER_RATING", 0)
+    monkeypatch.setattr(graph, "DENSE_CELLS", 0)
+    monkeypatch.setattr(graph, "DENSE_CELLS_PER_RATING", 0)
     matrix = random_matrix(0, 5, 5000, 0.7)
     matrix[0, 6:] = 0
     for item in range(8):
         assert_matches_oracle(matrix, 0, item, hops=1)
+
+
+@pytest.mark.parametrize("levels", [15, 16, 100])
+@pytest.mark.parametrize("dense_users", [0, 12, 40])
+@pytest.mark.parametrize("cap", [5, 200, 300])
+def test_edges_keep_their_stored_order(instruction_set, monkeypatch, levels, dense_users, cap):
+    random = np.random.default_rng(levels)
+    rated = random.random((40, 900)) < np.geomspace(0.7, 0.002, 40)[:, None]
+    rated[:, 0] = True
+    matrix = rated * random.integers(1, levels + 1, rated.shape)
+    monkeypatch.setattr(graph, "DENSE_CELLS", dense_users * 901)
+    monkeypatch.setattr(graph, "DENSE_CELLS_PER_RATING", 0)
+    ratings = as_ratings(matrix)
+    arrays = graph.build_graph(ratings, Scale.of(np.arange(1.0, levels + 1)))
+    extractor = Extractor(arrays.open(), SubgraphSettings("paper", 1, cap))
+    keys, lengths = arrays.keys[graph.ITEM], rated.sum(axis=1)
+    heaviest = np.argsort(-lengths, kind="stable")[:dense_users]
+    for target in (0, 3, 20, 39):
+        users, items = extractor.nodes(target, 0)
+        by_column = 1 + np.lexsort((keys[items[1:]], -rated.sum(axis=0)[items[1:]]))
+        places, relations = [], []
+        for user in users:
+            is_scanned = user not in (target, *heaviest) and lengths[user] < 48 * len(items)
+            order = np.argsort(keys[items]) if is_scanned else np.r_[0, by_column]
+            order = order[rated[user, items[order]]][int(user == target) :]
+            places += order.tolist()
+            relations += (matrix[user, items[order]] - 1).tolist()
+        edges = np.array(places, np.min_scalar_type(len(items))).tobytes() + bytes(relations)
+        assert extractor.extract(ids(target), ids(0)).num_edges == len(places)
+        assert packed_pair(extractor, target, 0).endswith(edges)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("shape", [(3, 150_000), (700, 500), (100_000, 100_000)])
+def test_rows_are_sorted_by_key_and_found(shape, threads):
+    random = np.random.default_rng(0)
+    cells = random.choice(shape[0] * shape[1], 250_000, replace=False)
+    nodes = [side.astype(np.int32) for side in np.divmod(cells, shape[1])]
+    names = [pa.array(np.arange(size)).cast(pa.string()) for size in shape]
+    values, times = random.uniform(1, 5, (2, len(cells)))
+    ratings = Ratings(*names, *nodes, values, times)
+    arrays = graph.build_graph(ratings, STARS, exact=True, threads=threads)
+    for side, (_, others, relations, scores, _, row_times, _) in enumerate(arrays.sides):
+        order = np.lexsort((arrays.keys[1 - side][nodes[1 - side]], nodes[side]))
+        assert np.array_equal(others, nodes[1 - side][order])
+        assert np.array_equal(relations, STARS.relations(values)[order])
+        assert np.array_equal(scores, STARS.scores(values)[order])
+        assert np.array_equal(row_times, times[order])
+    assert np.array_equal(arrays.open().pair_details(*nodes)[0], values)
+
+
+def test_a_result_outlives_later_calls():
+    extractor = extractor_for(random_matrix(1, 200, 200, 0.5))
+    users, items = np.random.default_rng(0).integers(200, size=(2, 900), dtype=np.int32)
+    kept = []
+    for start in range(0, 900, 150):
+        data = extractor.extract(users[start:], items[start:]).subgraphs.data
+        kept = [*kept[-2:], (data, data.tobytes())]
+        assert all(held.tobytes() == copy for held, copy in kept)
 
 
 def test_a_pair_without_ratings_is_two_lone_nodes():
