@@ -15,6 +15,10 @@
 
 // For code below `dispatch`, which takes on an instruction set only by being inlined into it.
 #define IGMC_INLINE inline __attribute__((always_inline))
+#define IGMC_LAMBDA __attribute__((always_inline))
+
+// A short loop, unrolled so that each element of the arrays that it indexes is a register.
+#define IGMC_EACH(index, count) _Pragma("GCC unroll 8") for (int index = 0; index < count; ++index)
 
 namespace igmc {
 
@@ -81,6 +85,7 @@ struct Floats {
   typedef float Vector __attribute__((vector_size(4 * Lanes)));
   typedef int32_t Integers __attribute__((vector_size(4 * Lanes)));
   typedef float Unaligned __attribute__((vector_size(4 * Lanes), aligned(4)));
+  typedef int32_t UnalignedIntegers __attribute__((vector_size(4 * Lanes), aligned(4)));
 
   static IGMC_INLINE const Unaligned& at(const float* address) {
     return *reinterpret_cast<const Unaligned*>(address);

@@ -48,9 +48,10 @@ py::tuple forward_through_head(const ParameterArrays& weights, const Array<float
 
 py::tuple back_through_head(const ParameterArrays& weights, const Array<float>& x,
                             const std::optional<Array<float>>& mask, const Array<float>& hidden,
-                            const Array<float>& d_outputs, bool to_inputs, size_t threads) {
+                            const Array<float>& d_outputs, bool to_inputs, size_t threads,
+                            const std::optional<ParameterArrays>& into) {
   const HeadBatch batch = to_batch(x, mask);
-  const ParameterArrays gradients = allocate_like(weights);
+  const ParameterArrays gradients = into ? *into : allocate_like(weights);
   Array<float> d_x({to_inputs ? x.shape(0) : 0, x.shape(1)});
   {
     py::gil_scoped_release release;
@@ -58,6 +59,12 @@ py::tuple back_through_head(const ParameterArrays& weights, const Array<float>& 
                   span_all<HeadParameters>(gradients), span(d_x), threads);
   }
   return py::make_tuple(d_x, gradients);
+}
+
+Array<float> make_dropout_mask(const Array<uint64_t>& seeds, size_t width, double rate) {
+  Array<float> mask({static_cast<size_t>(seeds.size()), width});
+  dropout_mask(view(seeds), rate, span(mask));
+  return mask;
 }
 
 }  // namespace
@@ -88,19 +95,16 @@ void bind_kernel(py::module_& module) {
           "bytes"_a, "offsets"_a, "dropout"_a, "seeds"_a, "remember"_a)
       .def(
           "backward",
-          [](Pass& pass, const Array<float>& d_readout, const ParameterArrays& like) {
-            const ParameterArrays gradients = allocate_like(like);
-            {
-              py::gil_scoped_release release;
-              pass.backward(view(d_readout), span_all<Parameters>(gradients));
-            }
-            return gradients;
+          [](Pass& pass, const Array<float>& d_readout, const ParameterArrays& into, float arr) {
+            py::gil_scoped_release release;
+            return pass.backward(view(d_readout), span_all<Parameters>(into), arr);
           },
-          "d_readout"_a, "like"_a);
+          "d_readout"_a, "into"_a.noconvert(), "arr"_a);
   module.def("head_forward", forward_through_head, "weights"_a, "x"_a, "mask"_a, "remember"_a,
              "threads"_a);
   module.def("head_backward", back_through_head, "weights"_a, "x"_a, "mask"_a, "hidden"_a,
-             "d_outputs"_a, "to_inputs"_a, "threads"_a);
+             "d_outputs"_a, "to_inputs"_a, "threads"_a, "into"_a.noconvert() = py::none());
+  module.def("dropout_mask", make_dropout_mask, "seeds"_a, "width"_a, "rate"_a);
 }
 
 }  // namespace igmc

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "packed/coins.hpp"
 #include "parallel.hpp"
 #include "rgcn/dense.hpp"
 
@@ -50,23 +51,6 @@ struct Scratch {
 };
 
 Shelf<std::vector<Scratch>> spare_scratch;
-
-template <int Lanes>
-IGMC_INLINE float dot(const float* a, const float* b, size_t count) {
-  using F = Floats<Lanes>;
-  typename F::Vector sums = {};
-  size_t at = 0;
-  for (; at + Lanes <= count; at += Lanes) sums += F::at(a + at) * F::at(b + at);
-  float sum = 0;
-  for (int lane = 0; lane < Lanes; ++lane) sum += sums[lane];
-  for (; at < count; ++at) sum += a[at] * b[at];
-  return sum;
-}
-
-IGMC_INLINE void add_scaled(const float* __restrict from, float factor, size_t count,
-                            float* __restrict to) {
-  for (size_t at = 0; at < count; ++at) to[at] += factor * from[at];
-}
 
 struct Forward {
   template <class Isa>
@@ -165,18 +149,35 @@ struct Backward {
 const float* transpose_hidden_weight(const Call& call, FloatBuffer& buffer) {
   const size_t padded = call.padded_inputs();
   float* transposed = buffer.zeros(call.width * padded);
-  for (size_t first = 0; first < call.inputs; first += kHiddenStep) {
-    const size_t end = std::min(first + kHiddenStep, call.inputs);
-    for (size_t k = 0; k < call.width; ++k) {
-      for (size_t input = first; input < end; ++input) {
-        transposed[k * padded + input] = call.weights.hidden_weight[input * call.width + k];
-      }
-    }
-  }
+  transpose(call.weights.hidden_weight.data, call.inputs, call.width, transposed, padded);
   return transposed;
 }
 
+struct DrawMask {
+  template <class Isa>
+  static IGMC_INLINE void run(Span<const uint64_t> seeds, double rate, Span<float> mask) {
+    const float kept = static_cast<float>(1 / (1 - rate));
+    for (size_t row = 0; row < seeds.size; ++row) {
+      const Coins coins(seeds[row], rate);
+      const uint32_t half = static_cast<uint32_t>(mask.size / seeds.size / 2);
+      float *first = &mask[row * 2 * half], *second = first + half;
+      for (uint32_t at = 0; at < half; ++at) {
+        const uint32_t tosses = coins.toss_two(at);
+        first[at] = tosses & 1 ? kept : 0;
+        second[at] = tosses & 2 ? kept : 0;
+      }
+    }
+  }
+};
+
 }  // namespace
+
+void dropout_mask(Span<const uint64_t> seeds, double rate, Span<float> mask) {
+  require(rate >= 0 && rate < 1, "dropout needs a rate from 0 to below 1");
+  require(seeds.size == 0 || mask.size % (seeds.size * kHiddenStep) == 0,
+          "a head's hidden width is a multiple of 32");
+  dispatch<DrawMask>(seeds, rate, mask);
+}
 
 void head_forward(const HeadParameters<const float>& weights, const HeadBatch& batch,
                   Span<float> hidden, Span<float> outputs, size_t threads) {

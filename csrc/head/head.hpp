@@ -35,4 +35,7 @@ void head_backward(const HeadParameters<const float>& weights, const HeadBatch& 
                    Span<const float> hidden, Span<const float> d_outputs,
                    const HeadParameters<float>& gradients, Span<float> d_x, size_t threads);
 
+// A row for each seed: 0 at this rate, and else 1 / (1 − rate).
+void dropout_mask(Span<const uint64_t> seeds, double rate, Span<float> mask);
+
 }  // namespace igmc

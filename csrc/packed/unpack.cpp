@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "random.hpp"
+#include "packed/coins.hpp"
 #include "simd.hpp"
 
 namespace igmc {
@@ -25,7 +25,7 @@ struct ReadNodes {
   template <class Isa>
   static IGMC_INLINE void run(const Header header, const uint8_t* bytes, Unpacked& out) {
     uint8_t* labels = room(out.labels, header.nodes());
-    float* inputs = room(out.inputs, header.nodes() * header.inputs);
+    float* inputs = room(out.inputs, header.nodes() * header.inputs + Isa::kLanes);
     const auto* packed_inputs = reinterpret_cast<const int8_t*>(bytes + header.inputs_at());
     const size_t users = header.users, width = header.inputs;
     const struct {
@@ -38,6 +38,22 @@ struct ReadNodes {
         inputs[to * width + k] = packed_inputs[from * width + k] * (1.0f / kInputUnit);
       }
     }
+    out.common_inputs = used_width<Isa::kLanes>(inputs, header.nodes(), width);
+  }
+
+  template <int Lanes>
+  static IGMC_INLINE uint32_t used_width(const float* inputs, size_t nodes, size_t width) {
+    using F = Floats<Lanes>;
+    int32_t any_bits[kMaxInputs];
+    for (size_t column = 0; column < width; column += Lanes) {
+      typename F::Integers bits = {};
+      for (size_t node = kTargets; node < nodes; ++node) {
+        bits |= (typename F::Integers)F::at(inputs + node * width + column);
+      }
+      std::memcpy(any_bits + column, &bits, sizeof bits);
+    }
+    while (width > 0 && any_bits[width - 1] == 0) --width;
+    return static_cast<uint32_t>(width);
   }
 };
 
@@ -75,17 +91,11 @@ struct ReadEdges {
 struct DropEdges {
   template <class Isa>
   static IGMC_INLINE void run(const double rate, const uint64_t seed, Unpacked& out) {
-    const uint32_t edges = out.edges, threshold = static_cast<uint32_t>(rate * 65536);
-    const uint64_t hash = scramble(seed);
-    const uint32_t start = static_cast<uint32_t>(hash), salt = static_cast<uint32_t>(hash >> 32);
+    static_assert(kToUser == 1 && kToItem == 2);
+    const Coins coins(seed, rate);
     uint8_t* directions = out.directions.data();
-    for (uint32_t edge = 0; edge < edges; ++edge) {
-      // MurmurHash3's 32-bit finaliser, which vectorises. Each direction takes 16 bits.
-      uint32_t x = (start + edge * 0x9e3779b9u) ^ salt;
-      x = (x ^ (x >> 16)) * 0x85ebca6bu;
-      x = (x ^ (x >> 13)) * 0xc2b2ae35u;
-      x ^= x >> 16;
-      directions[edge] = ((x & 0xffff) >= threshold) * kToUser | (x >> 16 >= threshold) * kToItem;
+    for (uint32_t edge = 0, edges = out.edges; edge < edges; ++edge) {
+      directions[edge] = coins.toss_two(edge);
     }
   }
 };

@@ -23,6 +23,7 @@ constexpr uint32_t kTargets = 2;
 // Nodes are numbered target user, target item, other users, other items.
 struct Unpacked {
   uint32_t nodes = 0, edges = 0;
+  uint32_t common_inputs = 0;  // beyond so many, only the targets' inputs differ from 0
   std::vector<uint8_t> labels;
   std::vector<float> inputs;           // [nodes, inputs per node]
   std::vector<uint32_t> users, items;  // the ends of each edge

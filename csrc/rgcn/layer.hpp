@@ -1,155 +1,277 @@
 // One R-GCN layer over one subgraph, forward and backward.
 //
-// A node's messages are summed by relation and mixed into four bases. With the node's own state
-// as a fifth slot, the layer is then one matrix product, whatever the number of relations.
+// Messages are first summed within their groups. Where nodes hear few relations, each sum is then
+// multiplied by its relation's matrix. Elsewhere a node's sums are mixed into the four bases, so
+// that the products cost the same whatever the number of relations.
 #pragma once
 
-#include <algorithm>
-
 #include "rgcn/dense.hpp"
-#include "rgcn/inbox.hpp"
-#include "rgcn/rgcn.hpp"
+#include "rgcn/weights.hpp"
 
 namespace igmc {
 
-constexpr size_t kSlots = kBases + 1;
-constexpr size_t kBlockNodes = 24;  // at a time, so that their slots stay in cache
-constexpr size_t kMixLanes = 16;    // mix gradients are summed across lanes only once, at the end
+// In is the width of the layer's input, whose last row is the blank node's zeros. Only the first
+// layer's is narrower than kWidth, and it needs no gradient.
+template <int Lanes, int In>
+class Layer {
+ public:
+  IGMC_INLINE Layer(const Inbox& inbox, Reach reach, const LayerWeights& weights, const float* x)
+      : inbox_(inbox), reach_(reach), weights_(weights), x_(x) {}
 
-struct LayerWeights {
-  const float* stacked;     // [slots * In, width]: the bases, then the root
-  const float* transposed;  // [width, slots * In], or [width, bases * In] in the first layer
-  const float* mix;         // [relations, bases]
-};
-
-struct LayerGradients {
-  float* stacked;
-  float* mix;  // [relations, bases, kMixLanes]
-};
-
-// Where a layer runs, and what it reads.
-struct Reach {
-  const Inbox& inbox;
-  size_t count;             // rows of its output
-  const uint32_t* nodes;    // the node of each row, or null for the first `count`
-  const uint32_t* senders;  // as rows of its input
-  const float* group_sums;  // [groups, In], which the first layer is given
-
-  size_t node(size_t row) const { return nodes ? nodes[row] : row; }
-};
-
-// In is the width of the layer's input. Only the first layer's is narrower than kWidth, and it
-// needs no gradient.
-template <int MaxLanes, int In>
-struct Layer {
-  static constexpr bool kFirst = In < kWidth;
-  static constexpr int kLanes = std::min(MaxLanes, In), kParts = In / kLanes;
-  static constexpr size_t kDepth = kSlots * In, kGradientDepth = kFirst ? kBases * In : kDepth;
-  using F = Floats<kLanes>;
-  using Vector = typename F::Vector;
-
-  // Adds the layer's sums to `out`.
-  static IGMC_INLINE void forward(const Reach& reach, const LayerWeights& weights, const float* x,
-                                  float* out) {
-    alignas(64) float slots[kBlockNodes * kDepth];
-    for (size_t first = 0; first < reach.count; first += kBlockNodes) {
-      const size_t rows = std::min(kBlockNodes, reach.count - first);
-      for (size_t row = 0; row < rows; ++row) {
-        collect<false>(reach, reach.node(first + row), weights.mix, x, slots + row * kDepth, {});
-      }
-      multiply<MaxLanes, true>({slots, kDepth, 1}, weights.stacked, rows, kDepth, kWidth,
-                               out + first * kWidth);
+  // Writes the layer's sums at the nodes within its reach.
+  IGMC_INLINE void forward(float* out) const {
+    const uint32_t* order = inbox_.order.data();
+    const float *bias = weights_.bias, *x = x_;
+    product<Lanes, kWidth>(
+        inbox_.reached[reach_], In,
+        [=](size_t row, size_t k) IGMC_LAMBDA { return x[size_t{order[row]} * In + k]; },
+        Rows<kWidth>{weights_.matrix(kRoot)},
+        [=](size_t row) IGMC_LAMBDA { return StoreWith{out + size_t{order[row]} * kWidth, bias}; });
+    if (inbox_.by_relation) {
+      alignas(64) float sums[kBlockGroups * In];
+      each_block_of_groups([&](size_t matrix, size_t first, size_t count) IGMC_LAMBDA {
+        sum_groups(first, count, sums);
+        apply<In>(matrix, sums, &inbox_.receivers[first], count, out);
+      });
+      return;
     }
+    alignas(64) float sums[UINT8_MAX * In], mixed[kBlockNodes * kMixed];
+    each_block_of_nodes([&](size_t first, size_t count) IGMC_LAMBDA {
+      for (size_t row = 0; row < count; ++row) mix(first + row, sums, mixed + row * kMixed);
+      apply<kMixed>(kFirstBase, mixed, order + first, count, out);
+    });
   }
 
-  // Adds to the weights' gradients and to `d_x`. Summing again is cheaper than having stored.
-  static IGMC_INLINE void backward(const Reach& reach, const LayerWeights& weights, const float* x,
-                                   const float* d_out, const LayerGradients& gradients,
-                                   float* d_x) {
-    alignas(64) float slots[kBlockNodes * kDepth], d_slots[kBlockNodes * kGradientDepth];
-    for (size_t first = 0; first < reach.count; first += kBlockNodes) {
-      const size_t rows = std::min(kBlockNodes, reach.count - first);
-      const float* d_block = d_out + first * kWidth;
-      multiply<std::min<int>(MaxLanes, kGradientDepth / 2), false>(
-          {d_block, kWidth, 1}, weights.transposed, rows, kWidth, kGradientDepth, d_slots);
-      for (size_t row = 0; row < rows; ++row) {
-        collect<true>(reach, reach.node(first + row), weights.mix, x, slots + row * kDepth,
-                      {d_slots + row * kGradientDepth, gradients.mix, d_x});
-      }
-      multiply<MaxLanes, true>({slots, 1, kDepth}, d_block, kDepth, rows, kWidth,
-                               gradients.stacked);
+  // Adds to the weights' gradients and to `d_x`, and leaves `d_out` scaled. Summing the groups
+  // again is cheaper than having stored their sums.
+  IGMC_INLINE void backward(float* d_out, LayerGradients& gradients, float* d_x) const {
+    const uint32_t* order = inbox_.order.data();
+    back_through_root(d_out, gradients, d_x);
+    if (inbox_.by_relation) {
+      alignas(64) float sums[kBlockGroups * In];
+      each_block_of_groups([&](size_t matrix, size_t first, size_t count) IGMC_LAMBDA {
+        const uint32_t* receivers = &inbox_.receivers[first];
+        sum_groups(first, count, sums);
+        add_gradient<In>(sums, receivers, count, d_out, gradients.matrix(matrix));
+        if constexpr (!kIsFirst) {
+          apply_transposed<In>(matrix, d_out, receivers, count, sums);
+          hand_to_senders(first, count, sums, d_x);
+        }
+      });
+      return;
     }
+    alignas(64) float sums[UINT8_MAX * In];
+    alignas(64) float mixed[kBlockNodes * kMixed], d_mixed[kBlockNodes * kMixed];
+    each_block_of_nodes([&](size_t first, size_t count) IGMC_LAMBDA {
+      apply_transposed<kMixed>(kFirstBase, d_out, order + first, count, d_mixed);
+      for (size_t row = 0; row < count; ++row) {
+        mix(first + row, sums, mixed + row * kMixed);
+        back_through_mix(first + row, sums, d_mixed + row * kMixed, gradients.mix(), d_x);
+      }
+      add_gradient<kMixed>(mixed, order + first, count, d_out, gradients.matrix(kFirstBase));
+    });
   }
 
  private:
-  struct Returning {
-    float *d_slots, *d_mix, *d_x;
+  static constexpr bool kIsFirst = In < kWidth;
+  static constexpr int kInLanes = std::min(Lanes, In), kParts = In / kInLanes, kMixed = kBases * In;
+  // So many at a time, so that their sums stay in cache.
+  static constexpr size_t kBlockGroups = 48 * kWidth / In, kBlockNodes = 24;
+  using F = Floats<kInLanes>;
+  using Vector = typename F::Vector;
+
+  template <int Width>
+  struct Rows {
+    const float* values;
+    IGMC_INLINE const float* operator()(size_t row) const { return values + row * Width; }
   };
 
-// Unrolled, so that each part of a node's state is a register.
-#define IGMC_EACH(index, count) _Pragma("GCC unroll 8") for (int index = 0; index < count; ++index)
+  struct StoreWith {
+    float* row;
+    const float* bias;
+    IGMC_INLINE void operator()(size_t column, const typename Floats<Lanes>::Vector& sum) const {
+      Floats<Lanes>::at(row + column) = sum + Floats<Lanes>::at(bias + column);
+    }
+  };
 
-  // Fills one node's slots. On the way back it also hands the slots' gradient to the senders.
-  template <bool Backward>
-  static IGMC_INLINE void collect(const Reach& reach, size_t node, const float* mix, const float* x,
-                                  float* __restrict slots, const Returning back) {
-    constexpr bool kScatter = Backward && !kFirst;
-    const Inbox& inbox = reach.inbox;
-    const float scale = inbox.scales[node];
-    Vector mixed[kBases][kParts] = {}, d_mixed[kBases][kParts];
-    IGMC_EACH(part, kParts) {
-      const size_t at = part * kLanes;
-      if constexpr (Backward) {
-        IGMC_EACH(base, kBases) d_mixed[base][part] = F::at(back.d_slots + base * In + at) * scale;
+  template <class Visit>
+  IGMC_INLINE void each_block_of_groups(const Visit& visit) const {
+    for (const Inbox::Section& section : inbox_.sections) {
+      const size_t end = section.ends[reach_];
+      for (size_t first = section.first; first < end; first += kBlockGroups) {
+        visit(kFirstRelation + section.relation, first, std::min(kBlockGroups, end - first));
       }
-      F::at(slots + kBases * In + at) = F::at(x + node * In + at);
-      if constexpr (kScatter) {
-        F::at(back.d_x + node * In + at) += F::at(back.d_slots + kBases * In + at);
-      }
-    }
-    const Inbox::Group* group = inbox.groups.data() + inbox.first_groups[node];
-    const Inbox::Group* const last = inbox.groups.data() + inbox.first_groups[node + 1];
-    const uint32_t* const senders = reach.senders;
-    for (const uint32_t* sender = senders + group[-1].end; group < last; ++group) {
-      const float* shares = mix + group->relation * kBases;
-      Vector sum[kParts] = {}, d_sum[kParts] = {};
-      if constexpr (kScatter) {
-        IGMC_EACH(base, kBases) IGMC_EACH(part, kParts) {
-          d_sum[part] += d_mixed[base][part] * shares[base];
-        }
-      }
-      if constexpr (kFirst) {
-        const float* sums = reach.group_sums + (group - inbox.groups.data()) * In;
-        IGMC_EACH(part, kParts) sum[part] = F::at(sums + part * kLanes);
-      } else {
-        const uint32_t* const end = senders + group->end;
-        do {
-          const float* source = x + size_t{*sender} * In;
-          float* sink = kScatter ? back.d_x + size_t{*sender} * In : nullptr;
-          asm("" : "+r"(source), "+r"(sink));  // or GCC works out each part's address afresh
-          IGMC_EACH(part, kParts) {
-            sum[part] += F::at(source + part * kLanes);
-            if constexpr (kScatter) F::at(sink + part * kLanes) += d_sum[part];
-          }
-        } while (++sender < end);
-      }
-      IGMC_EACH(base, kBases) {
-        const float share = shares[base];
-        Vector d_share = {};
-        IGMC_EACH(part, kParts) {
-          mixed[base][part] += sum[part] * share;
-          if constexpr (Backward) d_share += sum[part] * d_mixed[base][part];
-        }
-        if constexpr (Backward) {
-          F::at(back.d_mix + (group->relation * kBases + base) * kMixLanes) += d_share;
-        }
-      }
-    }
-    IGMC_EACH(base, kBases) IGMC_EACH(part, kParts) {
-      F::at(slots + base * In + part * kLanes) = mixed[base][part] * scale;
     }
   }
-#undef IGMC_EACH
+
+  template <class Visit>
+  IGMC_INLINE void each_block_of_nodes(const Visit& visit) const {
+    const size_t end = inbox_.reached[reach_];
+    for (size_t first = 0; first < end; first += kBlockNodes) {
+      visit(first, std::min(kBlockNodes, end - first));
+    }
+  }
+
+  // Calls visit(where its group's row starts, whether it opens it, where its senders' rows start).
+  template <class Visit>
+  IGMC_INLINE void each_pair(size_t first, size_t count, const Visit& visit) const {
+    const uint32_t* senders = inbox_.senders.data();
+    const uint8_t* opens = inbox_.opens.data();
+    const size_t end = inbox_.first_pairs[first + count];
+    size_t row = -In;
+#pragma GCC unroll 2
+    for (size_t pair = inbox_.first_pairs[first]; pair < end; ++pair) {
+      const size_t is_new = opens[pair];
+      row += is_new * In;
+      visit(row, is_new, size_t{senders[2 * pair]} * In, size_t{senders[2 * pair + 1]} * In);
+    }
+  }
+
+  IGMC_INLINE void sum_groups(size_t first, size_t count, float* sums) const {
+    static constexpr float kKept[] = {1, 0};
+    const float* x = x_;
+    Vector sum[kParts] = {};
+    each_pair(first, count, [&](size_t row, size_t is_new, size_t a, size_t b) IGMC_LAMBDA {
+      const float *one = pinned(x + a), *other = pinned(x + b), kept = kKept[is_new];
+      IGMC_EACH(part, kParts) {
+        const size_t at = part * kInLanes;
+        sum[part] = sum[part] * kept + (F::at(one + at) + F::at(other + at));
+      }
+      float* to = pinned(sums + row);
+      IGMC_EACH(part, kParts) F::at(to + part * kInLanes) = sum[part];
+    });
+  }
+
+  IGMC_INLINE void hand_to_senders(size_t first, size_t count, const float* d_sums,
+                                   float* d_x) const {
+    each_pair(first, count, [=](size_t row, size_t, size_t a, size_t b) IGMC_LAMBDA {
+      float *one = pinned(d_x + a), *other = pinned(d_x + b);
+      const float* from = pinned(d_sums + row);
+      Vector d_sum[kParts];
+      IGMC_EACH(part, kParts) d_sum[part] = F::at(from + part * kInLanes);
+      IGMC_EACH(part, kParts) F::at(one + part * kInLanes) += d_sum[part];
+      IGMC_EACH(part, kParts) F::at(other + part * kInLanes) += d_sum[part];
+    });
+  }
+
+  // Or GCC works out the address of each part of a row afresh.
+  template <class Float>
+  static IGMC_INLINE Float* pinned(Float* address) {
+    asm("" : "+r"(address));
+    return address;
+  }
+
+  // Adds each row, times a matrix and its node's scale, to that node.
+  template <int Depth>
+  IGMC_INLINE void apply(size_t matrix, const float* rows, const uint32_t* nodes, size_t count,
+                         float* out) const {
+    const float* scales = inbox_.scales.data();
+    product<Lanes, kWidth>(
+        count, Depth, [=](size_t row, size_t k) IGMC_LAMBDA { return rows[row * Depth + k]; },
+        Rows<kWidth>{weights_.matrix(matrix)},
+        [=](size_t row) IGMC_LAMBDA {
+          return Add<Lanes>{out + size_t{nodes[row]} * kWidth, scales[nodes[row]]};
+        });
+  }
+
+  template <int Depth>
+  IGMC_INLINE void apply_transposed(size_t matrix, const float* d_out, const uint32_t* nodes,
+                                    size_t count, float* d_rows) const {
+    constexpr int kColumns = std::min(Depth, kWidth);
+    for (size_t column = 0; column < Depth; column += kColumns) {
+      product<Lanes, kColumns>(
+          count, kWidth, at_nodes(d_out, nodes), Rows<Depth>{weights_.transposed(matrix) + column},
+          [=](size_t row) IGMC_LAMBDA { return Store<Lanes>{d_rows + row * Depth + column}; });
+    }
+  }
+
+  template <int Depth>
+  static IGMC_INLINE void add_gradient(const float* rows, const uint32_t* nodes, size_t count,
+                                       const float* d_out, float* d_matrix) {
+    add_outer_products<Depth>([=](size_t column, size_t row)
+                                  IGMC_LAMBDA { return rows[row * Depth + column]; },
+                              nodes, count, d_out, d_matrix);
+  }
+
+  template <int Depth, class Left>
+  static IGMC_INLINE void add_outer_products(const Left& left, const uint32_t* nodes, size_t count,
+                                             const float* d_out, float* d_matrix) {
+    product<Lanes, kWidth>(
+        Depth, count, left,
+        [=](size_t row) IGMC_LAMBDA { return pinned(d_out + size_t{nodes[row]} * kWidth); },
+        [=](size_t row) IGMC_LAMBDA { return Add<Lanes>{d_matrix + row * kWidth}; });
+  }
+
+  static IGMC_INLINE auto at_nodes(const float* states, const uint32_t* nodes) {
+    return [=](size_t row, size_t k)
+               IGMC_LAMBDA { return states[size_t{nodes[row]} * kWidth + k]; };
+  }
+
+  IGMC_INLINE void back_through_root(float* d_out, LayerGradients& gradients, float* d_x) const {
+    const float *x = x_, *scales = inbox_.scales.data();
+    const size_t end = inbox_.reached[reach_];
+    for (size_t first = 0; first < end; first += kBlockGroups) {
+      const uint32_t* nodes = &inbox_.order[first];
+      const size_t count = std::min(kBlockGroups, end - first);
+      add_outer_products<In>([=](size_t column, size_t row)
+                                 IGMC_LAMBDA { return x[size_t{nodes[row]} * In + column]; },
+                             nodes, count, d_out, gradients.matrix(kRoot));
+      if constexpr (!kIsFirst) {
+        product<Lanes, kWidth>(
+            count, kWidth, at_nodes(d_out, nodes), Rows<kWidth>{weights_.transposed(kRoot)},
+            [=](size_t row) IGMC_LAMBDA { return Add<Lanes>{d_x + size_t{nodes[row]} * kWidth}; });
+      }
+      for (size_t row = 0; row < count; ++row) {
+        float *d_node = d_out + size_t{nodes[row]} * kWidth, scale = scales[nodes[row]];
+        IGMC_EACH(part, kWidth / Lanes) Floats<Lanes>::at(d_node + part * Lanes) *= scale;
+      }
+    }
+  }
+
+  // Sums the groups of the node at this turn, and mixes them into the bases.
+  IGMC_INLINE void mix(size_t turn, float* sums, float* mixed) const {
+    const size_t first = inbox_.first_groups[turn], count = inbox_.first_groups[turn + 1] - first;
+    const uint32_t* relations = inbox_.relations.data() + first;
+    const float* shares = weights_.mix;
+    sum_groups(first, count, sums);
+    product<kInLanes, In>(
+        kBases, count,
+        [=](size_t base, size_t group)
+            IGMC_LAMBDA { return shares[relations[group] * kBases + base]; },
+        Rows<In>{sums},
+        [=](size_t base) IGMC_LAMBDA { return Store<kInLanes>{mixed + base * In}; });
+  }
+
+  // The sums give way to their gradients.
+  IGMC_INLINE void back_through_mix(size_t turn, float* sums, const float* d_mixed, float* d_mix,
+                                    float* d_x) const {
+    const size_t first = inbox_.first_groups[turn], count = inbox_.first_groups[turn + 1] - first;
+    const uint32_t* relations = inbox_.relations.data() + first;
+    const float* shares = weights_.mix;
+    for (size_t group = 0; group < count; ++group) {
+      const size_t at = relations[group] * kBases;
+      Vector sum[kParts], d_sum[kParts] = {};
+      IGMC_EACH(part, kParts) sum[part] = F::at(sums + group * In + part * kInLanes);
+      IGMC_EACH(base, kBases) {
+        Vector d_share = F::at(d_mix + (at + base) * kMixLanes);
+        IGMC_EACH(part, kParts) {
+          const Vector d_base = F::at(d_mixed + base * In + part * kInLanes);
+          d_share += sum[part] * d_base;
+          d_sum[part] += d_base * shares[at + base];
+        }
+        F::at(d_mix + (at + base) * kMixLanes) = d_share;
+      }
+      if constexpr (!kIsFirst) {
+        IGMC_EACH(part, kParts) F::at(sums + group * In + part * kInLanes) = d_sum[part];
+      }
+    }
+    if constexpr (!kIsFirst) hand_to_senders(first, count, sums, d_x);
+  }
+
+  const Inbox& inbox_;
+  const Reach reach_;
+  const LayerWeights& weights_;
+  const float* const x_;
 };
 
 }  // namespace igmc

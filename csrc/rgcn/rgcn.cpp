@@ -1,5 +1,7 @@
 #include "rgcn/rgcn.hpp"
 
+#include <numeric>
+
 #include "parallel.hpp"
 #include "rgcn/stack.hpp"
 #include "rgcn/twins.hpp"
@@ -13,7 +15,7 @@ constexpr size_t kShareSizes[] = {12, 3, 1};
 
 struct Share {
   std::vector<size_t> subgraphs;
-  Arranged gradients;
+  LayerGradients sums[kMaxLayers];
 };
 
 // Deals the subgraphs, dearest first, each to the share that is least full. Returns that order.
@@ -48,7 +50,7 @@ std::vector<size_t> deal(const PackedBatch& batch, size_t threads, std::vector<S
 
 struct Pass::State {
   Architecture model;
-  Arranged weights;
+  LayerWeights weights[kMaxLayers];
   std::vector<Workbench> benches;
   std::vector<Share> shares;
   std::vector<Trace> traces;
@@ -63,7 +65,9 @@ Pass::Pass(const Architecture& architecture, const Parameters<const float>& para
   check(architecture, parameters);
   require(threads >= 1 && threads <= kMaxThreads, "threads out of range");
   state_->model = architecture;
-  state_->weights.load(architecture, parameters);
+  for (size_t layer = 0; layer < architecture.layers; ++layer) {
+    state_->weights[layer].load(architecture, parameters, layer);
+  }
   state_->benches.resize(threads);
   state_->remembered = 0;
 }
@@ -81,9 +85,11 @@ void Pass::forward(const PackedBatch& batch, const EdgeDropout& dropout, bool re
   require(readout.size == batch.size() * width, "the readout has the wrong shape");
   state.remembered = 0;
   room(state.traces, remember ? batch.size() : threads);
-  const auto order = deal(batch, threads, state.shares);
-  parallel_for(order.size(), threads, [&](size_t turn, size_t worker) {
-    const size_t index = order[turn];
+  const auto order = remember ? deal(batch, threads, state.shares) : std::vector<size_t>();
+  const size_t layers_to_turn = remember ? state.model.layers : 0;
+  parallel_for(batch.size() + layers_to_turn, threads, [&](size_t turn, size_t worker) {
+    if (turn >= batch.size()) return state.weights[turn - batch.size()].transpose();
+    const size_t index = remember ? order[turn] : turn;
     const Shape& shape = state.model.shape;
     Workbench& bench = state.benches[worker];
     Trace& trace = state.traces[remember ? index : worker];
@@ -93,31 +99,37 @@ void Pass::forward(const PackedBatch& batch, const EdgeDropout& dropout, bool re
     trace.inbox.fill(subgraph, shape.relations, state.model.normalise, bench.sorting);
     trace.labels.swap(subgraph.labels);
     trace.inputs.swap(subgraph.inputs);
-    dispatch<Forward>(state.model, state.weights, trace, &readout[index * width], bench);
+    trace.common_inputs = subgraph.common_inputs;
+    dispatch<Forward>(state.model, state.weights, trace, &readout[index * width]);
   });
   if (remember) state.remembered = batch.size();
 }
 
-void Pass::backward(Span<const float> d_readout, const Parameters<float>& gradients) {
+float Pass::backward(Span<const float> d_readout, const Parameters<float>& gradients, float arr) {
   State& state = *state_;
+  const Architecture& model = state.model;
   const size_t threads = state.benches.size(), width = readout_width();
-  check(state.model, gradients);
-  require(d_readout.size == state.remembered * width, "the gradient does not fit the forward pass");
-  for (const auto& values :
-       {gradients.bases, gradients.roots, gradients.mix, gradients.biases, gradients.input_maps}) {
-    std::fill(values.begin(), values.end(), 0.0f);
-  }
-  if (state.remembered == 0) return;
-  state.weights.transpose();
+  check(model, gradients);
+  require(d_readout.size == state.remembered * width && !state.shares.empty(),
+          "the gradient does not fit the forward pass");
   parallel_for(state.shares.size(), threads, [&](size_t number, size_t worker) {
     Share& share = state.shares[number];
-    share.gradients.clear(state.model);
+    for (size_t layer = 0; layer < model.layers; ++layer) share.sums[layer].clear(model, layer);
+    if (state.remembered == 0) return;
     for (size_t index : share.subgraphs) {
-      dispatch<Backward>(state.model, state.weights, state.traces[index], &d_readout[index * width],
-                         share.gradients, state.benches[worker]);
+      dispatch<Backward>(model, state.weights, state.traces[index], &d_readout[index * width],
+                         share.sums, state.benches[worker]);
     }
   });
-  for (const Share& share : state.shares) share.gradients.add_to(gradients);
+  float penalties[kMaxLayers] = {};
+  parallel_for(model.layers, threads, [&](size_t turn, size_t) {
+    const size_t layer = model.layers - 1 - turn;  // the first is the smallest
+    LayerGradients& total = state.shares[0].sums[layer];
+    for (size_t at = 1; at < state.shares.size(); ++at) total.add(state.shares[at].sums[layer]);
+    if (arr != 0) penalties[layer] = total.add_penalty(state.weights[layer], arr);
+    total.write(state.weights[layer], layer, gradients);
+  });
+  return std::accumulate(penalties, penalties + model.layers, 0.0f);
 }
 
 }  // namespace igmc

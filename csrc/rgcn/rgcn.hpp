@@ -36,8 +36,9 @@ class Pass {
   void forward(const PackedBatch& batch, const EdgeDropout& dropout, bool remember,
                Span<float> readout);
 
-  // After a forward that remembered. The sums repeat bit for bit for a given thread count.
-  void backward(Span<const float> d_readout, const Parameters<float>& gradients);
+  // After a forward that remembered. The sums repeat bit for bit for a given thread count. They
+  // include the gradient of `arr` Σ ‖W[r + 1] − W[r]‖², which is returned.
+  float backward(Span<const float> d_readout, const Parameters<float>& gradients, float arr = 0);
 
   struct State;
 

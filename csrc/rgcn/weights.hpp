@@ -1,12 +1,22 @@
 // Moves between the module's parameters and the layout in which the layers use them.
 #pragma once
 
-#include "rgcn/layer.hpp"
+#include <bitset>
+
+#include "rgcn/inbox.hpp"
+#include "rgcn/rgcn.hpp"
+#include "simd.hpp"
 
 namespace igmc {
 
-// The first layer's input width: the labels, padded to whole vectors.
-inline size_t label_width(const Architecture& model) { return model.shape.labels <= 4 ? 4 : 8; }
+// A layer's matrices, each [input width, kWidth]. The bases also serve as one tall matrix.
+constexpr size_t kRoot = 0, kFirstBase = 1, kFirstRelation = kFirstBase + kBases;
+constexpr size_t kMixLanes = 16;  // mix gradients are summed across lanes only once, at the end
+
+// The first layer's is that of the labels, padded to whole vectors.
+inline size_t input_width(const Architecture& model, size_t layer) {
+  return layer ? kWidth : model.shape.labels <= 4 ? 4 : 8;
+}
 
 template <class Float>
 void check(const Architecture& model, const Parameters<Float>& parameters) {
@@ -23,38 +33,54 @@ void check(const Architecture& model, const Parameters<Float>& parameters) {
       "the parameters do not fit the model");
 }
 
-// Weights, or one thread's sums of their gradients.
-class Arranged {
+class LayerWeights {
  public:
-  void load(const Architecture& model, const Parameters<const float>& parameters);
+  void load(const Architecture& model, const Parameters<const float>& parameters, size_t layer);
   void transpose();  // for the way back
-  void clear(const Architecture& model);
-  void add_to(const Parameters<float>& gradients) const;
 
-  LayerWeights weights(size_t layer) const {
-    return {stacked_.data() + layer * kStacked, transposed_.data() + layer * kStacked,
-            mix_.data() + layer * model_.shape.relations * kBases};
-  }
-  LayerGradients gradients(size_t layer) {
-    return {stacked_.data() + layer * kStacked,
-            mix_.data() + layer * model_.shape.relations * kBases * kMixLanes};
-  }
-  float* bias(size_t layer) { return biases_.data() + layer * kWidth; }
-  float* input_map(size_t label) {
-    return input_maps_.data() + label * model_.shape.inputs * kWidth;
-  }
+  const float* matrix(size_t number) const { return matrices_.data() + number * size_; }
+  const float* transposed(size_t number) const { return transposed_.data() + number * size_; }
+  const float* input_map(size_t label) const { return input_maps_ + label * map_size_; }
+
+  const float *bias, *mix;  // mix is [relations, bases]
 
  private:
-  static constexpr size_t kStacked = kSlots * kWidth * kWidth;
+  friend class LayerGradients;
 
-  size_t input_width(size_t layer) const { return layer ? kWidth : label_width(model_); }
+  size_t size_, map_size_, relations_, relation_matrices_;
+  const float* input_maps_;
+  FloatBuffer matrices_, transposed_, rest_;
+};
 
-  // Calls visit(offset in stacked_, the parameter's floats, their count) for each base and root.
-  template <class Float, class Visit>
-  void for_each_matrix(const Parameters<Float>& parameters, Visit visit) const;
+// Sums of a layer's gradients, over some of a batch.
+class LayerGradients {
+ public:
+  void clear(const Architecture& model, size_t layer);
+  void add(const LayerGradients& other);
 
-  Architecture model_{};
-  FloatBuffer stacked_, transposed_, mix_, biases_, input_maps_;
+  // Adds the gradient of `weight` Σ ‖W[r + 1] − W[r]‖², and returns that.
+  float add_penalty(const LayerWeights& weights, float weight);
+
+  // Hands the relations' gradients on to the bases and the mix, and writes out the layer's part.
+  void write(const LayerWeights& weights, size_t layer, const Parameters<float>& gradients);
+
+  // Most data leaves many matrices unused, so each is cleared when it is first asked for.
+  float* matrix(size_t number) {
+    float* values = matrices_.data() + number * size_;
+    if (!is_used_[number]) std::fill_n(values, floats_in(number), 0.0f);
+    is_used_[number] = true;
+    return values;
+  }
+  float* bias() { return rest_.data(); }
+  float* mix() { return bias() + kWidth; }  // [relations, bases, kMixLanes]
+  float* input_map(size_t label) { return mix() + mix_size_ + label * map_size_; }
+
+ private:
+  size_t floats_in(size_t number) const { return number == kFirstBase ? kBases * size_ : size_; }
+
+  size_t size_, mix_size_, map_size_, rest_size_;
+  std::bitset<kFirstRelation + kMaxRelationMatrices> is_used_;
+  FloatBuffer matrices_, rest_;
 };
 
 }  // namespace igmc

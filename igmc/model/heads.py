@@ -30,6 +30,9 @@ class Head(Protocol):
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """Summed over the rows. Tensors' own methods spare this package importing torch."""
 
+    def loss_and_gradient(self, outputs: Floats, targets: NDArray[Any]) -> tuple[float, Floats]:
+        """The same loss and its gradient, for a step that runs in the kernel without autograd."""
+
     def decode(self, outputs: Floats) -> Numbers:
         """One snapshot's [rows, outputs] as predictions, with a first axis of rows."""
 
@@ -60,6 +63,10 @@ class MeanHead:
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return (outputs - targets).square().sum()
+
+    def loss_and_gradient(self, outputs: Floats, targets: Floats) -> tuple[float, Floats]:
+        errors = outputs - targets
+        return float(np.vdot(errors, errors)), 2 * errors
 
     def decode(self, outputs: Floats) -> Numbers:
         scores = outputs[:, 0].astype(np.float64)

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,6 +35,7 @@ class _Kernel(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *d_readout: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = ctx.run.backward(d_readout[0].numpy(), ctx.weights)
+        gradients = tuple(map(np.empty_like, ctx.weights))
+        ctx.run.backward(d_readout[0].numpy(), gradients, 0)
         ctx.run = None  # its memory serves the next step, however long the graph lives
         return None, None, None, *map(torch.from_numpy, gradients)

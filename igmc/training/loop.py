@@ -3,12 +3,13 @@
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from xxhash import xxh3_128_intdigest
 
+from igmc import _core
 from igmc.errors import IgmcError
 from igmc.evidence.features import NO_FEATURES, BothFeatures
 from igmc.model.architecture import HIDDEN
@@ -20,18 +21,13 @@ from igmc.shards.folder import ShardFolder
 from igmc.shards.format import TRAINING_SPLITS
 from igmc.shards.stream import Batch, Epoch, stream_batches
 from igmc.subgraphs.packed import EdgeDropout
+from igmc.training.gradients import ByAutograd, InKernel, Step
 from igmc.training.scoring import features_in
 from igmc.training.settings import TrainSettings
 from igmc.training.state import TrainingState
 from igmc.training.team import Team
 
 STEPS_BETWEEN_CHECKS = 100  # looking at the loss makes the host wait for a GPU
-
-
-class Step(NamedTuple):
-    inputs: Inputs
-    targets: dict[str, Tensor]  # of each head
-    pairs: int  # over all ranks
 
 
 class Trainer:
@@ -61,35 +57,30 @@ class Trainer:
     def run(self) -> Generator[int]:
         """Takes the remaining steps, and after each yields how many pairs it held."""
         state, settings, team = self.state, self.settings, self.team
-        network, forward = state.network, team.wrap(state.network)
+        network = state.network
         steps = self._steps() if network.uses_kernel else prefetch(self._steps())
-        losses, count = torch.zeros((), device=network.device), 0
-        idle_since = time.perf_counter()
-        for inputs, targets, pairs in steps:
+        # Each rank finds its share of the loss, and of the gradient.
+        differentiate = (InKernel if network.uses_kernel else ByAutograd)(
+            network, self.model.heads, settings.arr / team.size, state.gradient
+        )
+        losses: float | Tensor = 0.0
+        count, idle_since = 0, time.perf_counter()
+        for step in steps:
             self.seconds_waited += time.perf_counter() - idle_since
-            # DDP averages the ranks' gradients, whatever the sizes of their slices.
-            loss = self._loss(forward(inputs), targets, pairs / team.size)
-            loss.backward()
+            losses += differentiate(step)
+            team.add_up(state.gradient)
             state.descend(settings.rate(state.step, self.steps_per_epoch))
-            losses += loss.detach()
             count += 1
             epoch, position = divmod(state.step, self.steps_per_epoch)
             if position % STEPS_BETWEEN_CHECKS == 0:
-                self.epoch_loss = float(team.total(losses)) / (count * team.size)
+                self.epoch_loss = float(team.total(torch.as_tensor(losses))) / count
                 self._stop_if_diverged()
             if position == 0:
-                losses, count = torch.zeros_like(losses), 0
+                losses, count = 0.0, 0
                 if epoch in settings.snapshot_epochs():
                     state.take_snapshot()
-            yield pairs
+            yield step.pairs
             idle_since = time.perf_counter()
-
-    def _loss(self, outputs: dict[str, Tensor], targets: dict[str, Tensor], pairs: float) -> Tensor:
-        first, *others = (
-            head.loss(outputs[name], targets[name]) for name, head in self.model.heads.items()
-        )
-        loss, arr = sum(others, first) / pairs, self.settings.arr
-        return loss.add(self.state.network.adjacent_rating_penalty(), alpha=arr) if arr else loss
 
     def _stop_if_diverged(self) -> None:
         if not np.isfinite(self.epoch_loss):
@@ -115,12 +106,12 @@ class Trainer:
         start, stop = self.team.share(batch.size)
         own = batch.part(start, stop)
         # Both dropouts depend on (seed, step, row) alone, so any team or restart drops the same.
-        random = np.random.default_rng([settings.seed, step])
-        edges = EdgeDropout(settings.edge_dropout, own.rows + random.bit_generator.random_raw())
+        for_edges, for_head = divmod(xxh3_128_intdigest(step.to_bytes(8), settings.seed), 1 << 64)
+        edges = EdgeDropout(settings.edge_dropout, own.rows + for_edges)
         mask = None
         if settings.dropout:
-            kept = random.random((stop, HIDDEN), np.float32)[start:] >= settings.dropout
-            mask = network.on_device(kept * np.float32(1 / (1 - settings.dropout)))
+            seeds = np.arange(start, stop, dtype=np.uint64) + for_head
+            mask = network.on_device(_core.dropout_mask(seeds, HIDDEN, settings.dropout))
         vectors = features_in(own, self.features)
         features = None if vectors is None else network.on_device(vectors)
         heads = self.model.heads.items()

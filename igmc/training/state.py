@@ -4,6 +4,7 @@ import copy
 
 import safetensors.torch
 import torch
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from igmc.nn.network import Network
 from igmc.training.adam import Adam
@@ -16,9 +17,16 @@ class TrainingState:
         self.network = network
         self.step = 0
         self.snapshots: list[Network] = []
-        self._adam = Adam([weight for weight in network.parameters() if weight.numel()])
+        # The parameters become views of one vector, as a step costs more for each tensor than for
+        # its size.
+        self._weights = parameters_to_vector(network.parameters()).detach()
+        vector_to_parameters(self._weights, network.parameters())
+        self.gradient = torch.zeros_like(self._weights)
+        self._adam = Adam([self._weights])
 
     def descend(self, rate: float) -> None:
+        """One step against `gradient`."""
+        self._weights.grad = self.gradient
         self._adam.descend(rate)
         self.step += 1
 

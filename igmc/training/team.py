@@ -9,7 +9,7 @@ from datetime import timedelta
 from tempfile import TemporaryDirectory
 
 import torch
-from torch import Tensor, distributed, nn
+from torch import Tensor, distributed
 
 from igmc.devices import choose_device
 from igmc.errors import IgmcError
@@ -37,16 +37,17 @@ class Team:
         """This rank's slice of `count` things. It may be empty."""
         return count * self.rank // self.size, count * (self.rank + 1) // self.size
 
-    def wrap(self, network: nn.Module) -> nn.Module:
-        return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
-
-    def total(self, values: Tensor) -> Tensor:
+    def add_up(self, values: Tensor) -> None:
+        """Replaces a tensor on this rank's device by its sum over all ranks."""
         if self.size > 1:
-            values = values.to(self.device, copy=True)
             try:
                 distributed.all_reduce(values)
             except RuntimeError as error:
                 raise IgmcError(f"rank {self.rank} lost the other ranks: {error}") from error
+
+    def total(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            self.add_up(values := values.to(self.device, copy=True))
         return values.cpu()
 
     def broadcast(self, content: bytes) -> bytes:

@@ -5,48 +5,17 @@ import copy
 import numpy as np
 import pytest
 import torch
-from graphs import decode, extractor_for, random_matrix
+from graphs import decode
+from networks import CASES, HEADS, make_case
 from running import skip_without_stock_layers
 from torch_geometric.nn import RGCNConv
 
 from igmc.model.architecture import Architecture
-from igmc.model.heads import MEAN, MeanHead
+from igmc.model.heads import MEAN
 from igmc.nn.kernel import KernelInput
 from igmc.nn.network import Inputs, Network
 from igmc.nn.tensors import GraphTensors
-from igmc.ratings.scale import Scale
-from igmc.subgraphs.inputs import input_count
-from igmc.subgraphs.packed import NO_DROPOUT, EdgeDropout
-
-HEADS = {MEAN: MeanHead(0, 1)}
-CASES = {
-    "paper": {},
-    "edge dropout": {"dropout": 0.3},
-    "one layer": {"layers": 1},
-    "three hops": {"hops": 3, "density": 0.04},
-    "71 levels": {"relations": 71, "layers": 2},
-    "wide indices": {"items": 700, "density": 0.5, "pairs": 2},
-    "many twin leaves": {"density": 0.04, "items": 500, "relations": 2, "dropout": 0.3},
-    "lone nodes": {"density": 0.005},
-    "guided": {"preset": "guided", "layers": 3, "dropout": 0.2},
-    "guided, two hops": {"preset": "guided", "layers": 2, "hops": 2, "density": 0.08},
-}
-
-
-def make_case(
-    layers=4, hops=1, relations=5, items=60, density=0.3, pairs=7, dropout=0.0, preset="paper"
-):
-    random = np.random.default_rng(0)
-    matrix = random_matrix(1, 70, items, density).astype(bool)
-    matrix = matrix * random.integers(1, relations + 1, matrix.shape)
-    scale = Scale.of(np.arange(1.0, relations + 1))
-    extractor = extractor_for(matrix, scale, hops=hops, preset=preset)
-    users, items = random.integers(60, size=(2, pairs), dtype=np.int32)
-    shape = extractor.settings.labels, relations, input_count(extractor.settings.recipe.inputs)
-    network = Network(Architecture(*shape, layers, normalise=preset == "guided"), HEADS)
-    network.randomise(3, as_published=True)
-    seeds = np.arange(pairs, dtype=np.uint64)
-    return network, extractor.extract(users, items).subgraphs, EdgeDropout(dropout, seeds)
+from igmc.subgraphs.packed import NO_DROPOUT
 
 
 def stock_outputs(network, graphs):
@@ -128,17 +97,6 @@ def test_the_back_ends_agree(case):
     tensors = GraphTensors.unpack(subgraphs, network.architecture.shape, dropout)
     outputs = [network(Inputs(graphs)) for graphs in (tensors, KernelInput(subgraphs, dropout, 1))]
     torch.testing.assert_close(*outputs, rtol=0, atol=1e-4)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.parametrize("case", CASES)
-def test_cuda_agrees_with_the_kernel(case):
-    network, subgraphs, dropout = make_case(**CASES[case])
-    on_cpu, on_gpu = (
-        net(Inputs(net.stage(subgraphs, 1, dropout)))[MEAN]
-        for net in (network, copy.deepcopy(network).cuda())
-    )
-    torch.testing.assert_close(on_gpu.cpu(), on_cpu, rtol=0, atol=1e-4)
 
 
 def test_unpacking_gives_each_edge_in_both_directions():

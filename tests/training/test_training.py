@@ -7,6 +7,7 @@ import pytest
 import torch
 from running import contents
 from safetensors.torch import load_file
+from torch.nn.utils import parameters_to_vector
 
 import igmc
 from igmc.model.architecture import Architecture
@@ -74,8 +75,8 @@ def test_descent_is_torchs_adam():
     )
     state, optimiser = TrainingState(ours), torch.optim.Adam(theirs.parameters(), lr=0.01)
     for step in range(5):
-        for network in (ours, theirs):
-            sum(torch.sin(weight + step).sum() for weight in network.parameters()).backward()
+        sum(torch.sin(weight + step).sum() for weight in theirs.parameters()).backward()
+        state.gradient[:] = torch.cos(parameters_to_vector(ours.parameters()).detach() + step)
         state.descend(0.01)
         optimiser.step()
         optimiser.zero_grad()
