@@ -169,22 +169,30 @@ inline void transpose(const float* from, size_t rows, size_t columns, float* to,
 }
 
 // Lambert's continued fraction, cut at order 11/10: within 1e-6 of tanh. NaN passes through.
-template <int Lanes>
-IGMC_INLINE void apply_tanh(float* values, size_t count) {
+template <int Lanes, int Count>
+IGMC_INLINE void apply_tanh(float* values) {
   using F = Floats<Lanes>;
   using Vector = typename F::Vector;
-  const Vector limit = Vector{} + 7.6f;
-  for (size_t at = 0; at < count; at += Lanes) {
-    Vector x = F::at(values + at);
-    x = x > limit ? limit : x;
-    x = x < -limit ? -limit : x;
-    const Vector s = x * x;
-    const Vector above =
-        ((((s + 2145.f) * s + 675675.f) * s + 64324260.f) * s + 1964187225.f) * s + 13749310575.f;
-    const Vector below =
-        ((((s * 66.f + 45045.f) * s + 7567560.f) * s + 413513100.f) * s + 6547290750.f) * s +
-        13749310575.f;
-    F::at(values + at) = x * above / below;
+  constexpr int kParts = std::min(4, Count / Lanes);  // at once, since each step waits for the last
+  constexpr float kAbove[] = {2145.f, 675675.f, 64324260.f, 1964187225.f, 13749310575.f};
+  constexpr float kBelow[] = {45045.f, 7567560.f, 413513100.f, 6547290750.f, 13749310575.f};
+  float limit = 7.6f;
+  asm("" : "+r"(limit));  // against a constant, GCC makes two instructions of a minimum
+  const Vector high = limit - Vector{}, low = -high;
+  for (float* end = values + Count; values < end; values += kParts * Lanes) {
+    Vector x[kParts], s[kParts], above[kParts], below[kParts];
+    IGMC_EACH(k, kParts) {
+      x[k] = F::at(values + k * Lanes);
+      x[k] = high < x[k] ? high : x[k];
+      x[k] = x[k] < low ? low : x[k];
+      s[k] = x[k] * x[k];
+      above[k] = s[k] + kAbove[0], below[k] = s[k] * 66.f + kBelow[0];
+    }
+    IGMC_EACH(term, 4) IGMC_EACH(k, kParts) {
+      above[k] = above[k] * s[k] + kAbove[term + 1];
+      below[k] = below[k] * s[k] + kBelow[term + 1];
+    }
+    IGMC_EACH(k, kParts) F::at(values + k * Lanes) = x[k] * above[k] / below[k];
   }
 }
 

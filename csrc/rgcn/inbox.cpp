@@ -40,13 +40,15 @@ class Sorter {
     assign_bins(user_bins_, item_bins_, heard_ends_);
     uint32_t *const bins = bins_, *const is_heard = is_heard_;
     const uint32_t *user_bins = user_bins_, *item_bins = item_bins_, *heard_ends = heard_ends_;
-#pragma GCC unroll 2
-    for (size_t edge = 0, edges = edges_; edge < edges; ++edge) {
-      const uint32_t at_user = user_bins[edge], at_item = item_bins[edge], end = heard_ends[edge];
-      ++bins[at_user];
-      ++bins[at_item];
-      is_heard[end] = 1;
-    }
+    in_blocks([=](size_t first, auto size) IGMC_LAMBDA {
+      constexpr int kCount = decltype(size)::value;
+      uint32_t at_users[kCount], at_items[kCount], ends[kCount];
+      IGMC_EACH(k, kCount) {
+        at_users[k] = user_bins[first + k], at_items[k] = item_bins[first + k];
+        ends[k] = heard_ends[first + k];
+      }
+      IGMC_EACH(k, kCount)++ bins[at_users[k]], ++bins[at_items[k]], is_heard[ends[k]] = 1;
+    });
   }
 
   IGMC_INLINE void order_nodes() {
@@ -155,17 +157,28 @@ class Sorter {
 
     const uint32_t *users = subgraph_.users.data(), *items = subgraph_.items.data();
     const uint32_t *user_bins = user_bins_, *item_bins = item_bins_;
-#pragma GCC unroll 2
-    for (size_t edge = 0, edges = edges_; edge < edges; ++edge) {
-      const uint32_t user = users[edge], item = items[edge];
-      const uint32_t at_user = user_bins[edge], at_item = item_bins[edge];
-      const uint32_t to_user = bins[at_user]++, to_item = bins[at_item]++;
-      senders[to_user] = item;
-      senders[to_item] = user;
-    }
+    in_blocks([=](size_t first, auto size) IGMC_LAMBDA {
+      constexpr int kCount = decltype(size)::value;
+      uint32_t at_users[kCount], at_items[kCount];
+      IGMC_EACH(k, kCount) at_users[k] = user_bins[first + k], at_items[k] = item_bins[first + k];
+      IGMC_EACH(k, kCount) at_users[k] = bins[at_users[k]]++, at_items[k] = bins[at_items[k]]++;
+      IGMC_EACH(k, kCount)
+      senders[at_users[k]] = items[first + k],
+      senders[at_items[k]] = users[first + k];
+    });
   }
 
  private:
+  // Calls visit(first edge, a constant count). A load may wait until the address of every store
+  // before it is known, so a block finds all its addresses first.
+  template <class Visit>
+  IGMC_INLINE void in_blocks(const Visit& visit) const {
+    constexpr int kBlock = 4;
+    const size_t edges = edges_, whole = edges / kBlock * kBlock;
+    for (size_t at = 0; at < whole; at += kBlock) visit(at, std::integral_constant<int, kBlock>{});
+    for (size_t at = whole; at < edges; ++at) visit(at, std::integral_constant<int, 1>{});
+  }
+
   // An edge's heard end is the one that a target hears, or else the target user.
   IGMC_INLINE void assign_bins(uint32_t* __restrict user_bins, uint32_t* __restrict item_bins,
                                uint32_t* __restrict heard_ends) const {

@@ -5,6 +5,8 @@
 // that the products cost the same whatever the number of relations.
 #pragma once
 
+#include <utility>
+
 #include "rgcn/dense.hpp"
 #include "rgcn/weights.hpp"
 
@@ -118,12 +120,13 @@ class Layer {
     const uint32_t* senders = inbox_.senders.data();
     const uint8_t* opens = inbox_.opens.data();
     const size_t end = inbox_.first_pairs[first + count];
-    size_t row = -In;
-#pragma GCC unroll 2
-    for (size_t pair = inbox_.first_pairs[first]; pair < end; ++pair) {
-      const size_t is_new = opens[pair];
-      row += is_new * In;
-      visit(row, is_new, size_t{senders[2 * pair]} * In, size_t{senders[2 * pair + 1]} * In);
+    size_t pair = inbox_.first_pairs[first], row = -In;
+    size_t next_is_new = opens[pair], next_a = senders[2 * pair], next_b = senders[2 * pair + 1];
+    while (pair++ < end) {  // reading one pair ahead, so that no address waits for a store
+      const size_t is_new = std::exchange(next_is_new, opens[pair]);
+      const size_t a = std::exchange(next_a, senders[2 * pair]);
+      const size_t b = std::exchange(next_b, senders[2 * pair + 1]);
+      visit(row += is_new * In, is_new, a * In, b * In);
     }
   }
 
@@ -213,13 +216,15 @@ class Layer {
     for (size_t first = 0; first < end; first += kBlockGroups) {
       const uint32_t* nodes = &inbox_.order[first];
       const size_t count = std::min(kBlockGroups, end - first);
-      add_outer_products<In>([=](size_t column, size_t row)
-                                 IGMC_LAMBDA { return x[size_t{nodes[row]} * In + column]; },
-                             nodes, count, d_out, gradients.matrix(kRoot));
+      add_outer_products<In>(
+          [=](size_t column, size_t row)
+              IGMC_LAMBDA { return pinned(x + size_t{nodes[row]} * In)[column]; },
+          nodes, count, d_out, gradients.matrix(kRoot));
       if constexpr (!kIsFirst) {
         product<Lanes, kWidth>(
             count, kWidth, at_nodes(d_out, nodes), Rows<kWidth>{weights_.transposed(kRoot)},
-            [=](size_t row) IGMC_LAMBDA { return Add<Lanes>{d_x + size_t{nodes[row]} * kWidth}; });
+            [=](size_t row)
+                IGMC_LAMBDA { return Store<Lanes>{d_x + size_t{nodes[row]} * kWidth}; });
       }
       for (size_t row = 0; row < count; ++row) {
         float *d_node = d_out + size_t{nodes[row]} * kWidth, scale = scales[nodes[row]];

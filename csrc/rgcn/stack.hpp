@@ -56,6 +56,13 @@ inline size_t rows_held(const Architecture& model, size_t layer, const Trace& tr
   return layer > 0 && layer + 1 == model.layers ? kTargets : trace.rows();
 }
 
+template <int Lanes>
+IGMC_INLINE void clear_row(float* states, size_t row) {
+  IGMC_EACH(part, kWidth / Lanes) {
+    Floats<Lanes>::at(states + row * kWidth + part * Lanes) = typename Floats<Lanes>::Vector{};
+  }
+}
+
 struct Forward {
   template <class Isa>
   static IGMC_INLINE void run(const Architecture& model, const LayerWeights* weights, Trace& trace,
@@ -81,9 +88,9 @@ struct Forward {
       }
       const uint32_t* order = trace.inbox.order.data();
       for (size_t turn = 0, end = trace.inbox.reached[reach_of(model, layer)]; turn < end; ++turn) {
-        apply_tanh<kLanes>(out + size_t{order[turn]} * kWidth, kWidth);
+        apply_tanh<kLanes, kWidth>(out + size_t{order[turn]} * kWidth);
       }
-      if (layer < last) std::fill_n(out + nodes * kWidth, kWidth, 0.0f);
+      if (layer < last) clear_row<kLanes>(out, nodes);
       for (size_t target = 0; target < kTargets; ++target) {
         std::memcpy(readout + (target * model.layers + layer) * kWidth, out + target * kWidth,
                     kWidth * sizeof(float));
@@ -113,7 +120,15 @@ struct Backward {
                                  used, count, kWidth, sums[0].input_map(trace.labels[first]));
         });
       }
-      float* d_x = layer ? bench.d_previous.zeros(trace.rows() * kWidth) : nullptr;
+      float* d_x = bench.d_previous.resize(trace.rows() * kWidth);
+      if (layer > 0) {
+        const Inbox& inbox = trace.inbox;
+        const size_t end = inbox.reached[reach_of(model, layer - 1)];
+        for (size_t turn = inbox.reached[reach_of(model, layer)]; turn < end; ++turn) {
+          clear_row<kLanes>(d_x, inbox.order[turn]);
+        }
+        clear_row<kLanes>(d_x, inbox.nodes);
+      }
       with_layer<kLanes>(model, weights, layer, trace, [&](const auto& one) IGMC_LAMBDA {
         one.backward(d_out, sums[layer], d_x);
       });
