@@ -78,7 +78,7 @@ class Pass:
     def forward(
         self, bytes: Array, offsets: Array, dropout: float, seeds: Array, remember: bool
     ) -> Array: ...
-    def backward(self, d_readout: Array, like: Arrays) -> Arrays: ...
+    def backward(self, d_readout: Array, into: Arrays, arr: float) -> float: ...
 
 def head_forward(
     weights: Arrays, x: Array, mask: Array | None, remember: bool, threads: int
@@ -91,7 +91,9 @@ def head_backward(
     d_outputs: Array,
     to_inputs: bool,
     threads: int,
+    into: Arrays | None = None,
 ) -> tuple[Array, Arrays]: ...
+def dropout_mask(seeds: Array, width: int, rate: float) -> Array: ...
 
 KEPT_ITEMS: int
 LIST_INPUTS: tuple[str, ...]
