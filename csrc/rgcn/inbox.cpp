@@ -163,8 +163,7 @@ class Sorter {
       IGMC_EACH(k, kCount) at_users[k] = user_bins[first + k], at_items[k] = item_bins[first + k];
       IGMC_EACH(k, kCount) at_users[k] = bins[at_users[k]]++, at_items[k] = bins[at_items[k]]++;
       IGMC_EACH(k, kCount)
-      senders[at_users[k]] = items[first + k],
-      senders[at_items[k]] = users[first + k];
+      senders[at_users[k]] = items[first + k], senders[at_items[k]] = users[first + k];
     });
   }
 

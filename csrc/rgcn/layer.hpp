@@ -44,8 +44,8 @@ class Layer {
     });
   }
 
-  // Adds to the weights' gradients and to `d_x`, and leaves `d_out` scaled. Summing the groups
-  // again is cheaper than having stored their sums.
+  // Adds to the weights' gradients, and leaves `d_out` scaled. It writes `d_x` within its reach,
+  // and adds to it beyond. Summing the groups again is cheaper than having stored their sums.
   IGMC_INLINE void backward(float* d_out, LayerGradients& gradients, float* d_x) const {
     const uint32_t* order = inbox_.order.data();
     back_through_root(d_out, gradients, d_x);

@@ -121,19 +121,23 @@ struct Backward {
         });
       }
       float* d_x = bench.d_previous.resize(trace.rows() * kWidth);
-      if (layer > 0) {
-        const Inbox& inbox = trace.inbox;
-        const size_t end = inbox.reached[reach_of(model, layer - 1)];
-        for (size_t turn = inbox.reached[reach_of(model, layer)]; turn < end; ++turn) {
-          clear_row<kLanes>(d_x, inbox.order[turn]);
-        }
-        clear_row<kLanes>(d_x, inbox.nodes);
-      }
+      if (layer > 0) clear_beyond_reach<kLanes>(model, layer, trace.inbox, d_x);
       with_layer<kLanes>(model, weights, layer, trace, [&](const auto& one) IGMC_LAMBDA {
         one.backward(d_out, sums[layer], d_x);
       });
       std::swap(bench.d_state, bench.d_previous);
     }
+  }
+
+  // The rows of `d_x` that a layer only adds to. The node inputs' gradient reads every row.
+  template <int Lanes>
+  static IGMC_INLINE void clear_beyond_reach(const Architecture& model, size_t layer,
+                                             const Inbox& inbox, float* d_x) {
+    const size_t end = inbox.reached[layer == 1 ? kToAll : reach_of(model, layer - 1)];
+    for (size_t turn = inbox.reached[reach_of(model, layer)]; turn < end; ++turn) {
+      clear_row<Lanes>(d_x, inbox.order[turn]);
+    }
+    clear_row<Lanes>(d_x, inbox.nodes);
   }
 
   template <int Lanes>

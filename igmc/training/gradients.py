@@ -56,10 +56,11 @@ class InKernel:
         self._layers, self._layer_sums = (
             tuple(arrays[name] for name in LayerWeights._fields) for arrays in (weights, sums)
         )
-        self._heads = {
-            name: (head, *(HeadWeights.among(each, head_prefix(name)) for each in (weights, sums)))
-            for name, head in heads.items()
-        }
+        self._heads = heads
+        self._head_weights, self._head_sums = (
+            {name: HeadWeights.among(arrays, head_prefix(name)) for name in heads}
+            for arrays in (weights, sums)
+        )
 
     @np.errstate(all="ignore")  # a loss that diverges gets a message of its own
     def __call__(self, step: Step) -> float:
@@ -70,7 +71,8 @@ class InKernel:
         readout = layers.forward(*graphs.subgraphs, *graphs.dropout, True)
         x = readout if features is None else np.hstack([readout, features.numpy()])
         total, parts = 0.0, list[Floats]()
-        for name, (head, weights, sums) in self._heads.items():
+        for name, head in self._heads.items():
+            weights, sums = self._head_weights[name], self._head_sums[name]
             outputs, hidden = _core.head_forward(weights, x, mask, True, threads)
             loss, slope = head.loss_and_gradient(outputs, step.targets[name].numpy())
             slope /= step.pairs
