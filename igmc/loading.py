@@ -97,7 +97,7 @@ def open_model(folder: FolderReader, running: DeviceSettings) -> Model:
     features = stored_features(folder, ensemble.encodings)
     return Model(
         Scorer(ensemble, running.thread_count, choose_device(running.device), features),
-        stored_evidence(folder, ensemble.scale),
+        stored_evidence(folder, ensemble.scale, running.thread_count),
         stored_titles(folder),
         folder.read_json(METRICS_FILE),
         run_of(folder.manifest),

@@ -8,11 +8,23 @@
 namespace igmc {
 
 void Follower::use(const Graph& graph, const std::function<void()>& work) {
-  {
+  const auto work_beside_others = [&] {
     std::shared_lock lock(mutex_);
-    if (graph_ && graph.differences(kUser, *graph_).empty()) return work();
-  }
-  std::lock_guard lock(mutex_);
+    const bool is_current = graph_ && graph.differences(kUser, *graph_).empty();
+    if (is_current) work();
+    return is_current;
+  };
+  if (work_beside_others()) return;
+  std::unique_lock lock(mutex_);
+  catch_up(graph);
+  lock.unlock();
+  if (work_beside_others()) return;
+  lock.lock();  // another graph came between, and could do so for ever
+  catch_up(graph);
+  work();
+}
+
+void Follower::catch_up(const Graph& graph) {
   const std::optional<Graph> last = std::exchange(graph_, std::nullopt);  // in case this throws
   const auto users = last ? graph.differences(kUser, *last) : std::vector<uint32_t>{};
   if (!last || users.size() > 16 + graph.size(kUser) / 4) {
@@ -21,7 +33,6 @@ void Follower::use(const Graph& graph, const std::function<void()>& work) {
     follow(*last, graph, users);
   }
   graph_ = graph;
-  work();
 }
 
 std::vector<uint32_t> most_rated(const Graph& graph, size_t count, uint32_t fewest) {

@@ -25,6 +25,8 @@ class Follower {
                       const std::vector<uint32_t>& users) = 0;
 
  private:
+  void catch_up(const Graph& graph);
+
   std::shared_mutex mutex_;
   std::optional<Graph> graph_;  // the one that the sums describe
 };

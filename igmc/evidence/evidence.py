@@ -42,9 +42,13 @@ class Evidence:
 
     @classmethod
     def build(
-        cls, ratings: Ratings, scale: Scale, newcomers: tuple[Nodes, Nodes] = (NO_NODES, NO_NODES)
+        cls,
+        ratings: Ratings,
+        scale: Scale,
+        newcomers: tuple[Nodes, Nodes] = (NO_NODES, NO_NODES),
+        threads: int = 1,
     ) -> Self:
-        graph = build_graph(ratings, scale, exact=True).open(newcomers)
+        graph = build_graph(ratings, scale, exact=True, threads=threads).open(newcomers)
         ids = IdIndex.of(ratings.user_ids), IdIndex.of(ratings.item_ids)
         return cls(scale, graph, ids, Finder(graph, scale), sum(map(len, ids)), ratings)
 

@@ -19,7 +19,7 @@ def encode_evidence(evidence: Evidence) -> pa.Buffer:
     )
 
 
-def decode_evidence(content: pa.Buffer, scale: Scale) -> Evidence:
+def decode_evidence(content: pa.Buffer, scale: Scale, threads: int = 1) -> Evidence:
     ratings, arrivals = decode_ratings(content, VERSION_1_ARRIVALS)
 
     def newcomers(name: str, ends: Nodes) -> Nodes:
@@ -29,4 +29,4 @@ def decode_evidence(content: pa.Buffer, scale: Scale) -> Evidence:
         return ends[:0] if marks is None else np.unique(ends[marks])
 
     users, items = map(newcomers, MARKS, (ratings.users, ratings.items), strict=True)
-    return Evidence.build(ratings, scale, (users, items))
+    return Evidence.build(ratings, scale, (users, items), threads)

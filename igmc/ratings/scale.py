@@ -11,6 +11,7 @@ from igmc.ratings.table import Ratings
 from igmc.ratings.tails import has_heavy_tail
 
 MAX_LEVELS = 100
+FEW_BORDERS = 16  # between levels: comparing with each beats a search
 BINS = 64  # for ratings with more distinct values than MAX_LEVELS
 STANDARD_LEVELS = np.arange(-2.5, 2.01, 0.5)  # in standard deviations from the mean
 LIKED_SHARE = 0.3  # of the scale, from its top
@@ -74,9 +75,10 @@ class Scale:
 
     def relations(self, ratings: NDArray[np.float64]) -> NDArray[np.uint8]:
         levels = np.array(self.levels)
-        return np.searchsorted((levels[:-1] + levels[1:]) / 2, self.modelled(ratings)).astype(
-            np.uint8
-        )
+        borders, values = (levels[:-1] + levels[1:]) / 2, self.modelled(ratings)
+        if len(borders) > FEW_BORDERS:
+            return np.searchsorted(borders, values).astype(np.uint8)
+        return (values > borders[:, None]).sum(axis=0, dtype=np.uint8)
 
     def scores(self, ratings: NDArray[np.float64]) -> NDArray[np.int16]:
         """Standardised ratings in fixed point, so that sums of them are exact."""

@@ -77,10 +77,10 @@ def stored_titles(folder: FolderReader) -> Titles:
     return Titles(decode_table(folder.read(TITLES_FILE)) if TITLES_FILE in folder else None)
 
 
-def stored_evidence(folder: FolderReader, scale: Scale) -> Deferred:
+def stored_evidence(folder: FolderReader, scale: Scale, threads: int) -> Deferred:
     if RATINGS_FILE not in folder:
         return Deferred(_no_ratings)
-    return Deferred(partial(decode_evidence, folder.read(RATINGS_FILE), scale))
+    return Deferred(partial(decode_evidence, folder.read(RATINGS_FILE), scale, threads))
 
 
 def _no_ratings() -> Evidence:

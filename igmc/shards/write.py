@@ -31,7 +31,7 @@ def write_shards(
         if folder.is_finished:
             log.info(f"{files.show('')} is already complete.")
             return
-        graph = build_graph(plan.training_ratings(), plan.scale)
+        graph = build_graph(plan.training_ratings(), plan.scale, threads=threads)
         encodings, features = plan.features
         ids = plan.ratings.user_ids, plan.ratings.item_ids
         guiding = features if plan.recipe.uses_context else NO_FEATURES

@@ -63,7 +63,7 @@ def train_distribution(
     start = replace(pretrained, cells=Cells.of(training.values, model.scale))
     if (available := shards.rows(*TRAINING_SPLITS)) < FEWEST_PAIRS:
         return start
-    evidence, parts = Evidence.build(training, model.scale), []
+    evidence, parts = Evidence.build(training, model.scale, threads=predictor.threads), []
     for split in filter(shards.rows, TRAINING_SPLITS):
         epoch = Epoch(shards.row_groups(split), (seed, 5))
         count = math.ceil(shards.rows(split) * min(1, PAIRS / available))

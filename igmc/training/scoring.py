@@ -65,7 +65,7 @@ def score_held_out(model: Ensemble, splits: dict[str, Ratings], threads: int) ->
     if model.snapshots:
         sets = (as_measured(each, model.scale) for each in (training, [*held.values()][-1]))
         return {"baselines": score_baselines(*sets)} | log_note(model.scale)
-    evidence = replace(Evidence.build(training, model.scale), source=None)
+    evidence = replace(Evidence.build(training, model.scale, threads=threads), source=None)
     del training
     ranker = model.ranker or pretrained_ranker()
     metrics: dict[str, Any] = {}

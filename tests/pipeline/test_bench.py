@@ -42,3 +42,13 @@ def test_a_peer_that_disagrees_stops_the_benchmark(monkeypatch):
     forward = model_peer.StockModel.forward
     monkeypatch.setattr(model_peer.StockModel, "forward", lambda *given: forward(*given) + 0.01)
     assert "disagree" in run("bench", "predict", *QUICK, fails=True).stderr
+
+
+def test_whole_commands_beside_myfm():
+    pytest.importorskip("myfm")
+    flags = "--fit-flags=--epochs 1 --list-examples 0", "--rank", 2, "--sweeps", 20
+    result = run_json("bench", "fit", "--generate", 2000, *flags)
+    ours, theirs = (result["runs"][name]["fit"] for name in ("igmc", "myFM"))
+    assert result["ratio"] == theirs["processor_seconds"] / ours["processor_seconds"]
+    assert theirs["rmse"] == pytest.approx(ours["rmse"], rel=0.1)
+    assert list(result["runs"]["igmc"]) == ["fit", "predict", "recommend"]

@@ -2,9 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
-import time
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -25,6 +22,7 @@ from igmc.subgraphs.graph import build_graph
 from igmc.subgraphs.inputs import input_count
 from igmc.subgraphs.packed import Shape
 from igmc_pipeline.bench.extract_peers import Peer, peers_for
+from igmc_pipeline.bench.process import IGMC, run_measured
 from igmc_pipeline.bench.timing import Work, against_fastest_peer, lasting, race
 from igmc_pipeline.bench.workload import Workload
 
@@ -129,19 +127,12 @@ def _time_command(workload: Workload) -> dict[str, Any]:
         flags = [
             f"{flag(name)}={'none' if value is None else value}" for name, value in options.items()
         ]
-        command = [sys.executable, "-m", "igmc_pipeline.bench.measured", str(source), "--json"]
-        start = time.perf_counter()
-        run = subprocess.run([*command, *flags], capture_output=True, text=True)
-        seconds = time.perf_counter() - start
-    if run.returncode:
-        raise IgmcError(f"igmc-extract failed: {run.stderr.strip().splitlines()[-1]}")
-    splits = json.loads(run.stdout)["splits"]
+        output, costs = run_measured(*IGMC, "extract", source, "--json", *flags)
+    splits = json.loads(output)["splits"]
     edges, size = (sum(split[key] for split in splits.values()) for key in ("edges", "bytes"))
-    return {
-        "seconds": seconds,
-        "rate": splits["train"]["rows"] / seconds,
+    return costs | {
+        "rate": splits["train"]["rows"] / costs["seconds"],
         "bytes_per_edge": size / max(1, edges),
-        "peak_megabytes": float(run.stderr.split()[-1]),
     }
 
 

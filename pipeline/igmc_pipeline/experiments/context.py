@@ -54,14 +54,15 @@ def context(lab: Lab) -> str:
         }
         for label, misses in found.items():
             table[label][dataset.name] = _rmse(misses)
-        terms = (np.square(found["noise"]) - np.square(alone)) / (2 * _rmse(alone))
-        interval = paired_interval(terms, dataset.test.users)["interval"]
-        for end, bound in zip(("from", "to"), interval, strict=True):
-            table[f"noise less alone, {end}"][dataset.name] = bound
+        for label in "features", "noise":
+            terms = (np.square(found[label]) - np.square(alone)) / (2 * _rmse(alone))
+            interval = paired_interval(terms, dataset.test.users)["interval"]
+            for end, bound in zip(("from", "to"), interval, strict=True):
+                table[f"{label} less alone, {end}"][dataset.name] = bound
 
-    latest = split("user-time")
-    table["ratings alone"][latest.name] = _rmse(_misses(lab, _untimed(latest), "alone"))
-    table["times"][latest.name] = _rmse(_misses(lab, latest, "times"))
+    for later in split("user-time"), split("time"):
+        table["ratings alone"][later.name] = _rmse(_misses(lab, _untimed(later), "alone"))
+        table["times"][later.name] = _rmse(_misses(lab, later, "times"))
 
     is_new = np.random.default_rng(0).random(len(small.item_ids)) < 0.1
     new = _untimed(divided(f"{SMALL}-new-items", is_new[small.items]))

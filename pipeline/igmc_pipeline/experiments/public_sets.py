@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import igmc
-from igmc.evaluation.uncertainty import calibration_error
+from igmc.evaluation.uncertainty import calibration_error, even_cut
 from igmc.ratings.split import TEST, SplitSettings, split_ratings
 from igmc.ratings.table import Ratings
 from igmc.reading.read import read_ratings
@@ -68,9 +68,7 @@ def uncertainty(lab: Lab) -> str:
         report = model.evaluate(test)
         found = report["distribution"]
         pairs = test.user_ids.take(test.users), test.item_ids.take(test.items)
-        # The level or quantile that splits the ratings most evenly.
-        cuts = np.unique(np.quantile(test.values, np.linspace(0, 1, 21), method="lower"))
-        cut = float(min(cuts, key=lambda cut: abs(np.mean(test.values >= cut) - 0.5)))
+        cut = even_cut(test.values)
         chances = model.predict_table(*pairs, test.times, at_least=cut)["probability"].to_numpy()
         some = test.take(test.users % 5 == 0).without_unused_ids()
         strangers = model.without(users=some.user_ids).evaluate(some)["groups"]["new-user"]
