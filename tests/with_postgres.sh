@@ -3,7 +3,7 @@
 set -euo pipefail
 bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
 [ -x "$bin/initdb" ] || bin=$(dirname "$(command -v initdb)")
-home=$(mktemp -d)
+home=$(mktemp -d -p /tmp)  # the user postgres may have no way into TMPDIR
 password=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
 port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 echo "$password" > "$home/password"

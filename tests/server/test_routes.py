@@ -108,6 +108,7 @@ GOOD = {"user": "ann", "item": "item1", "rating": 5}
         ("/items", {"items": [{"item": "a", "title": "A"}, {"item": "b"}]}, "title or features"),
         ("/items", {"items": [{"item": "a", "title": "A", "features": {"g": 1}}]}, "genre, length"),
         ("/items", {"items": [{"item": "a", "features": {"length": "long"}}]}, "holds text"),
+        ("/items", {"items": [{"item": "a", "features": {"length": [1.5, 2]}}]}, "trained with"),
     ],
 )
 def test_bad_input_is_named_and_changes_nothing(client, rated, path, body, words):

@@ -91,6 +91,12 @@ class Items(Batch):
 
 
 class Recommend(Message):
+    """Either a user or a history."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": ["user"]}, {"required": ["history"]}]}
+    )
+
     user: Id | None = None
     history: (
         Annotated[dict[Name, Value], Field(max_length=MAX_BATCH)]

@@ -101,7 +101,10 @@ def with_features(model: Model, changes: Sequence[Change]) -> Model:
         raise IgmcError(f"an item has none of this model's features, which are {', '.join(names)}")
     columns = [[change.item for change in changes]]
     columns += ([row.get(name, "") for row in rows] for name in names)
-    return model.with_features(items=pa.table([*map(from_texts, columns)], ["item", *names]))
+    try:
+        return model.with_features(items=pa.table([*map(from_texts, columns)], ["item", *names]))
+    except pa.ArrowException:
+        raise IgmcError("a feature is not of the kind that the model was trained with") from None
 
 
 def _with_features_that_fit(model: Model, changes: Sequence[Change]) -> Model:
