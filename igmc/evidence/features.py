@@ -127,6 +127,12 @@ def read_tables(users: Any, items: Any, reading: ReadSettings) -> Tables:
     return tables[0], tables[1]
 
 
+def text_columns(encoding: Encoding | TraitEncoding) -> list[str]:
+    if isinstance(encoding, TraitEncoding):
+        return [b["columns"][0] for b in encoding.blocks if b["kind"] in ("tags", "year")]
+    return [name for name, how in (encoding.columns or {}).items() if "categories" in how]
+
+
 def table_fingerprints(tables: Tables) -> dict[str, str]:
     sides = zip(SIDES, tables, strict=True)
     return {f"{side} features": table_fingerprint(t) for side, t in sides if t is not None}

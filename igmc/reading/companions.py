@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -124,8 +124,13 @@ def _is_like_netflixs(sheet: TextSheet, roles: Roles) -> bool:
     return not any(re.search(r',"|,\s*$', line) for line in sheet.file.lines())
 
 
-def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
-    """A column id, then each other column as float64, as lists of float64, or else as text."""
+def read_features(
+    source: Any, settings: ReadSettings = DEFAULTS, as_text: Collection[str] = ()
+) -> pa.Table:
+    """A column id, then each other column as float64, as lists of float64, or else as text.
+
+    Columns named in `as_text` are text even if these rows hold only the likes of 007.
+    """
     settings = settings.as_table()
     with open_sheet(source, settings, wanted=None) as sheet:
         if sheet.width < 2:
@@ -136,7 +141,10 @@ def read_features(source: Any, settings: ReadSettings = DEFAULTS) -> pa.Table:
         features = []
         for at, column in zip(others, columns, strict=True):
             with sheet.blaming(at):
-                features.append(_feature(column, notation_of(sheet, settings)))
+                if sheet.label(at) in as_text:
+                    features.append(_text_or_null(_spelled(column), NO_FEATURE))
+                else:
+                    features.append(_feature(column, notation_of(sheet, settings)))
     names = ["id"]
     for at in others:
         names.append(sheet.label(at) + (f" ({at + 1})" if sheet.label(at) in names else ""))
@@ -216,12 +224,18 @@ def _feature(column: Column, notation: Notation) -> Column:
         return vectors
     if pa.types.is_temporal(column.type):
         return column.cast(pa.string())
-    if pa.types.is_nested(column.type):  # lists of genres or tags, spelled as MovieLens does
-        column = texts_of("|".join(map(str, cell or [])) for cell in column.to_pylist())
+    column = _spelled(column)
     if (numbers := _numbers_or_none(column, notation)) is not None:
         return numbers
     texts = _text_or_null(column, NO_FEATURE)
     return _numbers_or_none(texts, notation) or texts
+
+
+def _spelled(column: Column) -> Column:
+    """Lists of genres or tags become text, as MovieLens spells them."""
+    if not pa.types.is_nested(column.type):
+        return column
+    return texts_of("|".join(map(str, cell or [])) for cell in column.to_pylist())
 
 
 def _vectors_or_none(column: Column) -> Column | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from igmc.arguments import Source, public
 from igmc.errors import IgmcError
 from igmc.evidence.evidence import Evidence
-from igmc.evidence.features import NO_FEATURES, companion_tables
+from igmc.evidence.features import NO_FEATURES, companion_tables, text_columns
 from igmc.evidence.titles import Titles
 from igmc.locations import Location
 from igmc.model.ranker import Ranker
@@ -191,7 +191,10 @@ class Holdings:
         reading, scorer = ReadSettings.pick(locals()), self.scorer
         for side, source in enumerate((users, items)):
             if source is not None:
-                scorer = scorer.with_features(side, read_features(source, reading), self.evidence)
+                table = read_features(
+                    source, reading, text_columns(scorer.ensemble.encodings[side])
+                )
+                scorer = scorer.with_features(side, table, self.evidence)
         return self._changed(scorer=scorer)
 
     @public(OutputSettings)

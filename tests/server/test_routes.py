@@ -74,6 +74,15 @@ def test_new_items_get_titles_and_features(start, rated, store):
     assert found == {"items": [{"item": "a", "support": 0, "title": "Amélie"}]}
 
 
+def test_a_tag_that_looks_like_a_number_is_the_same_alone_as_among_others(client, rated):
+    client.ask("/items", items=[{"item": "a", "features": {"genre": "007"}}])
+    among = rated.with_features(
+        {"item": [*"abc"], "genre": ["007", "7", "x"], "length": [None] * 3}
+    )
+    tagged, untagged, _ = among.scorer.features[1].directions[-3:].tolist()
+    assert client.live.model.scorer.features[1].directions[-1].tolist() == tagged != untagged
+
+
 def test_a_search_gives_the_best_known_first(client, table):
     counts = {row["values"]: row["counts"] for row in table["item"].value_counts().to_pylist()}
     expected = sorted((item for item in counts if "4" in item), key=lambda i: (-counts[i], i))

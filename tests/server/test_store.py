@@ -106,8 +106,8 @@ def test_retraining_neither_loses_nor_doubles(request, kind, start, sqlite, tmp_
         ("user1", "item2")
     ]
 
-    events = {"feedback": "events"} if kind == "clicked" else {"list_examples": 0}
-    refitted = igmc.fit(second / "ratings.parquet", epochs=1, **events)
+    quickly = {} if kind == "clicked" else {"list_examples": 0}
+    refitted = igmc.fit(second / "ratings.parquet", epochs=1, **quickly)
     assert held(refitted) == held(exported)
     assert bool(refitted.evidence.scale.time_spread) == (kind == "rated")
     client.rate(("ann", "item1", 3)), client.delete("/users/user3")  # while it trained

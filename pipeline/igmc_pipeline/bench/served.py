@@ -60,6 +60,8 @@ class Client:
             f"{'POST' if content else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
         )
+        while self._idle and self._idle[-1][0].at_eof():  # the server ends those that are long idle
+            self._idle.pop()[1].close()
         reader, writer = (
             self._idle.pop()
             if self._idle
