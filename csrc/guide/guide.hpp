@@ -66,7 +66,7 @@ class Guide {
   RaterIndex index_;
   RaterIndex nearest_index_;  // of one pair's nearest anchors, when index_ is not pairwise
   Span<const uint32_t> expected_;
-  RaterIndex::Voters asked_;
+  Roll::Lists asked_;
   bool is_indexed_ = false, is_pairwise_ = false, is_recalled_ = false;
   Thinner thinner_;
   std::vector<uint32_t> places_;

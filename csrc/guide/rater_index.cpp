@@ -33,21 +33,29 @@ struct RaterIndex::Read {
     const int32_t item_offset = column.offset;
     const Roll::View roll = self.roll_.view();
     int64_t squares = 0;
+    const auto take = [&](uint32_t at, uint32_t user,
+                          uint32_t rater) __attribute__((always_inline)) {
+      if (__builtin_expect(user == own, 0)) return;
+      const int32_t residual = to_residual(scores[at] - offsets[user] - item_offset);
+      squares += residual * residual;
+      ++counts[rater];
+      *next++ = {rater, residual};
+    };
     for (uint32_t first = 0; first < end; first += 64) {
       prefetch(row, first + kVotesAhead, std::min(end, first + kVotesAhead + 64));
-      uint64_t present = 0;
       const uint32_t size = std::min(end - first, 64u);
+      if (self.roll_.is_everyone()) {
+#pragma GCC unroll 4
+        for (uint32_t at = first; at < first + size; ++at) take(at, nodes[at], nodes[at]);
+        continue;
+      }
+      uint64_t present = 0;
 #pragma GCC unroll 8
       for (uint32_t k = 0; k < size; ++k)
         present = 2 * present + roll.has(nodes[first + size - 1 - k]);
       for (; present; present &= present - 1) {
-        const uint32_t at = first + __builtin_ctzll(present), user = nodes[at];
-        if (user == own) continue;
-        const int32_t residual = to_residual(scores[at] - offsets[user] - item_offset);
-        const uint32_t rater = roll.number_of(user);
-        squares += residual * residual;
-        ++counts[rater];
-        *next++ = {rater, residual};
+        const uint32_t at = first + __builtin_ctzll(present);
+        take(at, nodes[at], roll.number_of(nodes[at]));
       }
     }
     column.squares = squares;
@@ -78,19 +86,15 @@ void RaterIndex::read(const Row& row, size_t first_vote, Column& column) {
 
 // The voters asked about and those on what the commons do not serve, and the exceptions: the user,
 // the stale, and whoever stands at the cap on some item's raters.
-void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
-  roll_.clear(graph.size(kUser));
-  for (const auto& voters : asked) roll_.add(voters);
+void RaterIndex::call_roll(const Graph& graph, const Roll::Lists& asked) {
+  called_ = asked;
   excepted_ = commons_->stale_users();
   excepted_.push_back(user_);
   for (const Column& anchor : anchors_) {
-    if (&anchor != &anchors_.back() && (&anchor)[1].slot == kNoSlot) {
-      const Row& next = graph.row(kItem, (&anchor)[1].item);
-      prefetch(next, 0, std::min(next.size, kVotesAhead));
-    }
     const uint32_t* raters = graph.row(kItem, anchor.item).nodes;
     if (anchor.slot == kNoSlot) {
-      roll_.add({raters, anchor.row_end});
+      prefetch(graph.row(kItem, anchor.item), 0, std::min(anchor.row_end, 64u));
+      called_.push_back({raters, anchor.row_end});
     } else {
       const auto [first, end] = commons_->between_ends(graph, anchor.slot, anchor.row_end);
       excepted_.insert(excepted_.end(), raters + first, raters + end);
@@ -100,12 +104,11 @@ void RaterIndex::call_roll(const Graph& graph, const Voters& asked) {
   excepted_.erase(std::unique(excepted_.begin(), excepted_.end()), excepted_.end());
   exceptions_.clear();
   for (const uint32_t& user : excepted_) {
-    if (user < graph.size(kUser)) roll_.add({&user, 1});
+    if (user < graph.size(kUser)) called_.push_back({&user, 1});
   }
-  roll_.number();
+  roll_.call(called_, graph.size(kUser));
   for (uint32_t user : excepted_) {
-    exceptions_.push_back(
-        {user, user < graph.size(kUser) ? roll_.view().number_of(user) : kNone, 0, 0});
+    exceptions_.push_back({user, user < graph.size(kUser) ? roll_.number_of(user) : kNone, 0, 0});
   }
 }
 
@@ -187,7 +190,7 @@ void RaterIndex::enter(uint32_t place) {
 }
 
 void RaterIndex::build(const Graph& graph, Commons& commons, uint32_t user, const Row& own,
-                       Span<const uint32_t> ratings, const Voters& asked, bool pairwise) {
+                       Span<const uint32_t> ratings, const Roll::Lists& asked, bool pairwise) {
   commons_ = &commons, user_ = user, withdrawn_ = kNone;
   anchors_.clear();
   for (uint32_t rating : ratings) {

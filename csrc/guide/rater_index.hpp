@@ -59,8 +59,6 @@ struct Rater {
 
 class RaterIndex {
  public:
-  using Voters = std::vector<Span<const uint32_t>>;
-
   struct Entry {
     uint16_t place;  // of the anchor
     int16_t residual;
@@ -69,7 +67,7 @@ class RaterIndex {
   // `ratings` are the anchors' places in the user's `own` row. An item, be it an anchor or not, may
   // then be asked about if its voters are among `asked`.
   void build(const Graph& graph, Commons& commons, uint32_t user, const Row& own,
-             Span<const uint32_t> ratings, const Voters& asked, bool pairwise);
+             Span<const uint32_t> ratings, const Roll::Lists& asked, bool pairwise);
 
   // An item that is no anchor. Its votes last until the next call.
   Column visit(const Graph& graph, uint32_t item, const History& history);
@@ -114,7 +112,7 @@ class RaterIndex {
   struct AddUp;
 
   uint32_t end_of_votes(const Graph& graph, const Row& row, bool has_own) const;
-  void call_roll(const Graph& graph, const Voters& asked);
+  void call_roll(const Graph& graph, const Roll::Lists& asked);
   void read(const Row& row, size_t first_vote, Column& column);
   void read_anchors(const Graph& graph);
   bool complete_anchors();
@@ -138,6 +136,7 @@ class RaterIndex {
   std::vector<Entry> entries_;
 
   Roll roll_;
+  Roll::Lists called_;
   std::vector<Rater> raters_;  // by number in the roll
   std::vector<uint16_t> counts_;
 

@@ -2,42 +2,34 @@
 // cache, and clearing it costs what it holds.
 #pragma once
 
+#include <numeric>
+#include <utility>
+
 #include "support.hpp"
 
 namespace igmc {
 
 class Roll {
  public:
-  void clear(size_t users_of_graph) {
-    for (size_t at = 0; at < used_count_; ++at) bits_[used_[at]] = 0;
-    used_count_ = 0;
-    const size_t words = users_of_graph / 64 + 1;
-    room(bits_, words), room(firsts_, words), room(used_, words + 1);
+  using Lists = std::vector<Span<const uint32_t>>;
+
+  // Lists that are as long as the graph has users name most of them, and then all are taken.
+  void call(const Lists& lists, size_t users_of_graph) {
+    size_t total = 0;
+    for (const auto& users : lists) total += users.size;
+    const bool was_everyone = std::exchange(is_everyone_, total >= users_of_graph);
+    if (!is_everyone_) return number(lists, users_of_graph / 64 + 1);
+    if (was_everyone && users_.size() == users_of_graph) return;
+    users_.resize(users_of_graph);
+    std::iota(users_.begin(), users_.end(), 0);
   }
 
-  void add(Span<const uint32_t> users) {
-    for (uint32_t user : users) {
-      uint64_t& word = bits_[user / 64];
-      if (word == 0) used_[used_count_++] = user / 64;
-      word |= uint64_t{1} << user % 64;
-    }
-  }
-
-  // After the last addition.
-  void number() {
-    users_.clear();
-    for (size_t at = 0; at < used_count_; ++at) {
-      firsts_[used_[at]] = users_.size();
-      for (uint64_t bits = bits_[used_[at]]; bits; bits &= bits - 1) {
-        users_.push_back(used_[at] * 64 + __builtin_ctzll(bits));
-      }
-    }
-  }
-
+  bool is_everyone() const { return is_everyone_; }  // so that a user's number is their own
+  uint32_t number_of(uint32_t user) const { return is_everyone_ ? user : view().number_of(user); }
   size_t size() const { return users_.size(); }
   uint32_t user(uint32_t number) const { return users_[number]; }
 
-  // By value, so that a hot loop keeps the pointers in registers.
+  // Unless it is everyone. By value, so that a hot loop keeps the pointers in registers.
   struct View {
     const uint64_t* bits;
     const uint32_t* firsts;
@@ -50,9 +42,27 @@ class Roll {
   View view() const { return {bits_.data(), firsts_.data()}; }
 
  private:
+  void number(const Lists& lists, size_t words) {
+    for (uint32_t word : used_) bits_[word] = 0;
+    used_.clear(), users_.clear();
+    uint64_t* bits = room(bits_, words);
+    room(firsts_, words);
+    for (const auto& users : lists) {
+      for (uint32_t user : users) {
+        if (bits[user / 64] == 0) used_.push_back(user / 64);
+        bits[user / 64] |= uint64_t{1} << user % 64;
+      }
+    }
+    for (uint32_t word : used_) {
+      firsts_[word] = users_.size();
+      for (uint64_t left = bits[word]; left; left &= left - 1)
+        users_.push_back(word * 64 + __builtin_ctzll(left));
+    }
+  }
+
   std::vector<uint64_t> bits_;
   std::vector<uint32_t> firsts_, used_, users_;
-  size_t used_count_ = 0;
+  bool is_everyone_ = false;
 };
 
 }  // namespace igmc
