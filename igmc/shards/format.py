@@ -11,6 +11,9 @@ THINNED_SIDES = {"new-user": USER, "new-item": ITEM}
 TRAINING_SPLITS = ("train", *THINNED_SIDES)
 ENCODINGS_FILE = "features.json"
 NODE_INPUTS = "node inputs"  # among a run's inputs: their names
+# Bytes of a mean subgraph. Past this, zstd takes several times as long as extraction does, and lz4
+# is about twice as fast to write and to read, for a quarter more disk.
+LARGE = 4000
 
 
 def subgraph_column(draw: int) -> str:
@@ -27,12 +30,13 @@ def shard_schema(draws: int) -> pa.Schema:
 
 def encode_shard(table: pa.Table, rows_per_group: int) -> pa.Buffer:
     """The same table gives the same bytes, as its columns are single chunks."""
+    is_large = "subgraph" in table.column_names and table["subgraph"].nbytes > LARGE * len(table)
     sink = pa.BufferOutputStream()
     pq.write_table(
         table,
         sink,
         row_group_size=rows_per_group,
-        compression="zstd",
+        compression="lz4" if is_large else "zstd",
         compression_level=1,
         use_dictionary=False,
         write_statistics=False,
