@@ -4,6 +4,7 @@ namespace igmc {
 namespace {
 
 constexpr uint32_t kEntriesPerSearch = 48;  // what one binary search costs, in scanned entries
+constexpr size_t kLinesAhead = 64;          // of dense rows, or else one gather's rows
 
 IGMC_INLINE void limit_edges(size_t count) {
   require(count <= kMaxSubgraphEdges,
@@ -85,7 +86,8 @@ struct Inducer::FindEdges {
       read_sparse_rows<Isa>(self, list, graph, {users, items}, {sparse, sparse_count}, dense_count);
     }
 
-    for (size_t at = 0; at < std::min(kLookupRows, dense_count); ++at) lookup.prefetch(dense[at]);
+    const size_t lead = std::max(kLookupRows, kLinesAhead / lookup.lines().size);
+    for (size_t at = 0; at < std::min(lead, dense_count); ++at) lookup.prefetch(dense[at]);
     const Index* places = lookup.places();
     const Edge<Index>* sparse_edges = list.sparse_edges.data();
     size_t count = 0;
@@ -101,7 +103,7 @@ struct Inducer::FindEdges {
       if (first == 0) lookup.gather(Isa{}, dense + next);
       if (place == 0) lookup.cells(0)[0] = 0;
       for (size_t row = first; row < end; ++row, ++next) {
-        if (next + kLookupRows < dense_count) lookup.prefetch(dense[next + kLookupRows]);
+        if (next + lead < dense_count) lookup.prefetch(dense[next + lead]);
         const size_t degree = compact(Isa{}, lookup.cells(row), places, items.size, edges + count);
         degrees[place++] = static_cast<Index>(degree);
         count += degree;

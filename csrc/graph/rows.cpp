@@ -13,7 +13,8 @@
 namespace igmc {
 namespace {
 
-constexpr int64_t kBlockEntries = 1 << 16;  // few enough to sort in the cache
+constexpr int64_t kBlockEntries = 1 << 17;  // few enough to sort in the cache
+constexpr size_t kEdgesAtOnce = 512;
 constexpr int kDigits = 3;
 
 int bits_for(size_t count) { return count > 1 ? 64 - __builtin_clzll(count - 1) : 0; }
@@ -100,18 +101,23 @@ class RowSorter {
     }
     first_rows_.push_back(places.size());
     const uint32_t *own = edges.nodes[side].data, *far = edges.nodes[1 - side].data;
-    for (size_t edge = 0; edge < edges.relations.size; ++edge) {
-      const Place place = places[own[edge]];
-      const int64_t at = next[place.block]++;
-      const auto put = [at](auto column, auto value) {
-        column[at] = value;
-        __builtin_prefetch(column.data + std::min<size_t>(at + 64 / sizeof value, column.size), 1);
+    // One loop for each step, so that no store waits for a look-up to learn its address.
+    for (size_t first = 0; first < edges.relations.size; first += kEdgesAtOnce) {
+      const size_t count = std::min(kEdgesAtOnce, edges.relations.size - first);
+      uint32_t blocks[kEdgesAtOnce], nodes[kEdgesAtOnce];
+      int64_t spots[kEdgesAtOnce];
+      for (size_t at = 0; at < count; ++at) {
+        const Place place = places[own[first + at]];
+        blocks[at] = place.block;
+        nodes[at] = place.row_bits | ranks[far[first + at]];
+      }
+      for (size_t at = 0; at < count; ++at) spots[at] = next[blocks[at]]++;
+      for (size_t at = 0; at < count; ++at) csr.nodes[spots[at]] = nodes[at];
+      const auto put = [&](auto to, auto from) {
+        for (size_t at = 0; to.size && at < count; ++at) to[spots[at]] = from[first + at];
       };
-      put(csr.nodes, place.row_bits | ranks[far[edge]]);
-      put(csr.relations, edges.relations[edge]);
-      put(csr.scores, edges.scores[edge]);
-      if (csr.values.size) put(csr.values, edges.values[edge]);
-      if (csr.times.size) put(csr.times, edges.times[edge]);
+      put(csr.relations, edges.relations), put(csr.scores, edges.scores);
+      put(csr.values, edges.values), put(csr.times, edges.times);
     }
   }
 
