@@ -13,11 +13,11 @@ from igmc.completion.learning import FillSettings, learn
 from igmc.errors import IgmcError, missing_extra
 from igmc.folders.files import checksum
 from igmc.model.heads import Numbers
-from igmc.reading.names import ITEM, TIME, USER, role_of
+from igmc.reading.ids import as_ids
+from igmc.reading.names import ITEM, RATING, TIME, USER, role_of
 from igmc.reading.read import read_ratings
 from igmc.reading.settings import ReadSettings
 from igmc.reading.times import as_times
-from igmc.shards.plan import PairSettings
 from igmc.subgraphs.settings import SubgraphSettings
 
 with missing_extra("sklearn"):
@@ -26,7 +26,15 @@ with missing_extra("sklearn"):
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 type RandomState = int | np.random.RandomState | None
-_BY_PRESET = "epochs", "batch_size", "lr", "dropout", "layers", "max_nodes_per_hop"
+_BY_PRESET = (
+    "epochs",
+    "batch_size",
+    "lr",
+    "dropout",
+    "layers",
+    "max_nodes_per_hop",
+    "max_train_pairs",
+)
 _AS_GIVEN = ReadSettings(feedback="ratings", unrated="none", duplicates="mean")
 
 
@@ -50,7 +58,7 @@ class IGMCRegressor(RegressorMixin, BaseEstimator):
         dropout: float | None = None,
         layers: int | None = None,
         max_nodes_per_hop: int | None = None,
-        max_train_pairs: int | None = PairSettings.max_train_pairs,
+        max_train_pairs: int | None = None,
         user_features: Source | None = None,
         item_features: Source | None = None,
         random_state: RandomState = 0,
@@ -83,7 +91,7 @@ class IGMCRegressor(RegressorMixin, BaseEstimator):
         check_consistent_length(columns[USER], y)
         if TIME in columns:
             columns[TIME] = as_times(columns[TIME], len(y))
-        ratings = read_ratings(columns | {"rating": y}, _AS_GIVEN, partial=True)
+        ratings = read_ratings(columns | {RATING: y}, _AS_GIVEN, partial=True)
         shared = {name: getattr(self, name) for name in ("user_features", "item_features")}
         if self.epochs == 0 and self.preset == SubgraphSettings.preset:
             self.model_ = igmc.pretrained(ratings, threads=self.threads, **shared)
@@ -94,7 +102,6 @@ class IGMCRegressor(RegressorMixin, BaseEstimator):
             preset=self.preset,
             test_fraction=0,
             list_examples=0,
-            max_train_pairs=self.max_train_pairs,
             seed=_seed(self.random_state),
             threads=self.threads,
             **shared,
@@ -121,9 +128,10 @@ class IGMCRegressor(RegressorMixin, BaseEstimator):
             columns = list(X.T)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         found = {role: columns[at] for role, at in self._positions().items()}
-        for ids in found[USER], found[ITEM]:
-            if isinstance(ids, np.ndarray) and ids.dtype.kind == "f":
+        for role in USER, ITEM:
+            if isinstance(ids := found[role], np.ndarray) and ids.dtype.kind == "f":
                 assert_all_finite(ids, input_name="X")
+            found[role] = as_ids(ids)
         return found
 
     def _positions(self) -> dict[str, int]:
@@ -137,10 +145,9 @@ class IGMCRegressor(RegressorMixin, BaseEstimator):
         found = [role_of(name) for name in names]
         named = {role: found.index(role) for role in roles if found.count(role) == 1}
         others = [at for at in range(count) if at not in named.values()]
-        positions = named | dict(zip((r for r in roles if r not in named), others, strict=True))
-        if "rating" in found:
-            raise IgmcError(f"X has the column {names[found.index('rating')]!r}: give it as y")
-        return positions
+        if RATING in found:
+            raise IgmcError(f"X has the column {names[found.index(RATING)]!r}: give it as y")
+        return named | dict(zip((r for r in roles if r not in named), others, strict=True))
 
 
 class IGMCImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

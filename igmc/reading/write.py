@@ -38,26 +38,31 @@ def check_destination(destination: Location, formats: Collection[str] = FORMATS)
     return suffix
 
 
-def write_table(batches: pa.Table | Iterable[pa.Table], destination: Location | None) -> None:
-    """Writes tables of one schema as they come. Without a destination, CSV goes to stdout."""
+def write_table(
+    batches: pa.Table | Iterable[pa.Table], destination: Location | None, header: bool = True
+) -> None:
+    """Writes tables of one schema as they come. Without a destination, CSV goes to stdout.
+
+    Without `header`, CSV and TSV have no row of names.
+    """
     tables = iter([batches] if isinstance(batches, pa.Table) else batches)
     if destination is None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may not be able to spell an id
             sys.stdout.reconfigure(encoding="utf-8")
-        _write_delimited(tables, sys.stdout, ",")
+        _write_delimited(tables, sys.stdout, ",", header)
         return
     suffix = check_destination(destination)
     with writing(destination) as stream:
-        _write(tables, stream, suffix)
+        _write(tables, stream, suffix, header)
 
 
-def _write(tables: Iterator[pa.Table], stream: pa.NativeFile, suffix: str) -> None:
+def _write(tables: Iterator[pa.Table], stream: pa.NativeFile, suffix: str, header: bool) -> None:
     if suffix == ".parquet":
         _write_parquet(tables, stream)
         return
     with io.TextIOWrapper(stream, "utf-8", newline="") as text:
         if suffix in (".csv", ".tsv"):
-            _write_delimited(tables, text, "," if suffix == ".csv" else "\t")
+            _write_delimited(tables, text, "," if suffix == ".csv" else "\t", header)
         elif suffix == ".jsonl":
             text.writelines(f"{record}\n" for record in _json_records(tables))
         else:
@@ -77,11 +82,13 @@ def _write_parquet(tables: Iterator[pa.Table], stream: pa.NativeFile) -> None:
             writer.write_table(table)
 
 
-def _write_delimited(tables: Iterator[pa.Table], text: TextIO, separator: str) -> None:
+def _write_delimited(
+    tables: Iterator[pa.Table], text: TextIO, separator: str, header: bool
+) -> None:
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     for at, table in enumerate(tables):
-        if at == 0:
-            writer.writerow(table.column_names)
+        if header and at == 0:
+            writer.writerow(_spreadsheet_cells(from_texts(table.column_names)))
         for block in table.to_batches(_BLOCK_ROWS):
             writer.writerows(zip(*map(_spreadsheet_cells, block.columns), strict=True))
 

@@ -12,10 +12,10 @@ def test_on_whatever_sets_are_there(tmp_path, monkeypatch):
     monkeypatch.delitem(imputers.TABLES, "breast cancer")
     monkeypatch.setattr(imputers, "ROUNDS", (1, 3))
     (tmp_path / "davis").mkdir()
-    write_table(read_ratings(low_rank()).to_arrow(), tmp_path / "davis" / "affinities.parquet")
+    write_table(read_ratings(low_rank().T).to_arrow(), tmp_path / "davis" / "affinities.parquet")
     places = "--data", tmp_path, "--out", tmp_path / "out"
     table = run_json("reproduce", "imputers", *places, "--seeds", 1)["table"]
-    for name in "davis", "wine":
+    for name in "davis", "davis, transposed", "wine":
         for label in "igmc", "its network alone", "KNNImputer", "IterativeImputer":
             assert table[label][name] < table["column means"][name]
     assert table["column means"]["wine"] == [pytest.approx(1, abs=0.1)]

@@ -90,6 +90,7 @@ FORMS = {
         {},
     ),
     "with no row labels": (text_of([[*"abcde"], *rows_of()]), [], {}),
+    "with numbered columns": (text_of([[*"01234"], *rows_of()]), [], {}),
     "with no labels": (text_of(rows_of()), ["--no-labels"], {}),
     "aligned": (text_of(rows_of(), "   "), ["--no-labels"], {"hole": "nan", "suffix": ".dat"}),
 }
@@ -109,6 +110,11 @@ def test_a_row_of_holes_keeps_its_place(tmp_path):
     assert len(fills_in(tmp_path, text_of(rows), "--no-labels")) == HOLES.sum() + 10
 
 
+def test_one_hole_in_a_first_column_of_numbers(tmp_path):
+    assert len(fills_in(tmp_path, "age,a,b\n31,1,2\n¤,2,3\n45,3,¤\n28,2,2\n")) == 2
+    assert len(fills_in(tmp_path, "code,a,b\n31,1,2\nNA,2,3\n45,3,¤\n28,2,2\n")) == 1
+
+
 def test_bad_cells_are_refused_or_left(tmp_path):
     template = PLAIN + "odd,<0.1,3,3,¤,3\nshort,1\n"
     (tmp_path / "a.csv").write_text(template.replace("¤", "").removesuffix("short,1\n"))
@@ -117,7 +123,7 @@ def test_bad_cells_are_refused_or_left(tmp_path):
     assert len(fills_in(tmp_path, template, "--skip-bad-rows")) == HOLES.sum() + 1
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])
 def test_labels_never_run_as_formulas(suffix, tmp_path):
     names = ["=1+1", "@SUM(A1)", "+SUM(A1)", "-2+3", "-cmd|x!A0", "=A1,B1", *"abcdef"]
     rows = labelled(rows_of(hole=""), names)
@@ -156,6 +162,17 @@ def test_a_workbook_keeps_its_look_and_its_other_sheets(tmp_path, filled):
     assert book["notes"]["A1"].value == "=1+1"
 
 
+def test_a_workbook_without_labels(tmp_path, filled):
+    book = openpyxl.Workbook()
+    for row in rows_of(float, None):
+        book.active.append([None, *row])
+    book.save(tmp_path / "in.xlsx")
+    flags = "--out", tmp_path / "out.xlsx", "--no-labels", "--skip-columns", 1
+    run("complete", tmp_path / "in.xlsx", *flags)
+    rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.values
+    assert np.allclose([row[1:] for row in rows], filled, atol=1e-4)
+
+
 def test_parquet_keeps_its_index_and_types(tmp_path):
     given = pd.DataFrame(GIVEN.round(), pd.Index(NAMES, name="gene"), [*"abcde"])
     given = given.astype({"a": "float32", "b": "Int64"})
@@ -169,9 +186,11 @@ def test_parquet_keeps_its_index_and_types(tmp_path):
     ("name", "suffix"),
     [
         ("nan-matrix.npy", ".npy"),
+        ("nan-matrix.npy", ".csv"),
         ("sparse.npz", ".npz"),
         ("matrix.mtx", ".mtx"),
         ("bare-matrix.txt", ".txt"),
+        ("bare-matrix.txt", ".csv"),
         ("bare-matrix.txt", ".npy"),
     ],
 )

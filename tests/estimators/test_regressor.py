@@ -91,7 +91,7 @@ def test_zeros_are_ratings_and_repeats_are_averaged():
         (np.ones((3, 4)), "needs the columns user, item"),
         (np.ones((3, 1)), "needs the columns user, item"),
         (pd.DataFrame({"user": [1] * 3, "item": [1, 2, 3], "rating": [1, 2, 3]}), "give it as y"),
-        ([["a", "x"], [None, "y"], ["b", "x"]], "user id is empty"),
+        ([["a", "x"], [None, "y"], ["b", "x"]], "id at position 1 is empty"),
     ],
 )
 def test_refusals(X, message):

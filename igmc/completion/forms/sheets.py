@@ -20,8 +20,8 @@ from igmc.reading.rows import notation_of
 from igmc.reading.settings import ReadSettings
 from igmc.reading.sources.sheet import Sheet
 from igmc.reading.sources.wide import (
-    _counts_ratings,
     check_first_row,
+    counts_ratings,
     filled_cells,
     skipped_positions,
 )
@@ -79,7 +79,7 @@ class SheetMatrix(Matrix):
     def _candidates(self, settings: ReadSettings) -> list[int]:
         sheet, skipped = self.sheet, set(skipped_positions(self.sheet, settings))
         wanted = [at for at in range(sheet.width) if at not in skipped]
-        if self.header is None and _counts_ratings(sheet, wanted, settings):
+        if self.header is None and counts_ratings(sheet, wanted, settings):
             return wanted[1:]
         if self.header and 0 in wanted and sheet.holds(0, lambda cell: _is_word(cell, settings)):
             wanted.remove(0)
@@ -104,6 +104,8 @@ class SheetMatrix(Matrix):
         """Where it starts with numbers. Many tables name their columns, and not their rows."""
         assert self.header
         name, (rows, values) = self.header[0], cells[0]
+        if self.sheet.is_spreadsheet and _only_counts(self.header):
+            return False
         is_named_so = role_of(name) in (USER, ITEM) or simplify(name) in ("", "id", "indexlevel0")
         are_whole, are_distinct = values == np.round(values), len(np.unique(values)) == len(values)
         are_like_ids = bool(are_whole.all() and are_distinct)
@@ -111,9 +113,10 @@ class SheetMatrix(Matrix):
             return len(rows) == self.height and (is_named_so or are_like_ids)
         if is_named_so or 10 * np.isinf(values).sum() > len(values):
             return True
-        holes = len(np.unique(np.concatenate([own for own, _ in cells.values()]))) - len(rows)
-        # One hole may be a label such as NA.
-        return bool(holes <= are_distinct and 2 * are_whole.sum() >= len(values))
+        holes = np.setdiff1d(np.concatenate([own for own, _ in cells.values()]), rows)
+        if len(holes) == 1 and are_distinct and text_of(self.columns[0][int(holes[0])]):
+            holes = holes[:0]  # it may be a label such as NA
+        return not (len(holes) or 2 * are_whole.sum() < len(values))
 
     def _rows_aside(self, cells: Cells) -> Mask:
         """Rows that are only a gap, and the totals at the end."""
@@ -169,6 +172,11 @@ def _may_hold_numbers(column: Column) -> bool:
     return any(is_kind(column.type) for is_kind in kinds) or is_text(plain(column[:0]))
 
 
+def _only_counts(header: list[str]) -> bool:
+    """As pandas names the columns of an array."""
+    return len(header) > 2 and header == list(map(str, range(len(header))))
+
+
 def _check_top(sheet: Sheet, settings: ReadSettings) -> None:
     if not (header := sheet.header):
         return
@@ -177,7 +185,7 @@ def _check_top(sheet: Sheet, settings: ReadSettings) -> None:
             f"{sheet.name} has one rating on each row, and is no matrix: pivot it, or use "
             "`predict` for the pairs that you need"
         )
-    if not sheet.is_spreadsheet:
+    if not sheet.is_spreadsheet or _only_counts(header):
         return
     check_first_row(sheet.name, header, settings.sides)
     edge = [*header[1:], *(row[0] for row in sheet.sample if any(row))]

@@ -19,7 +19,7 @@ from igmc.reading.thousands import may_be_grouped
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 # A sign before a plain word or a number, as in -Ab12, +/- or -1,5, runs nothing.
-_may_run = re.compile(r"[=@]|[-+](?![\w .,'/]*(?:[eE/][-+]\d*)?$)").match
+_may_run = re.compile(r"[=@]|[-+](?![\w .,'/%$]*(?:[eE/][-+]\d*)?$)").match
 
 
 def write_text(matrix: SheetMatrix, blocks: Blocks, out: Location, settings: ReadSettings) -> None:

@@ -57,7 +57,7 @@ def writer_for(matrix: Matrix, source: Any, out: Location, settings: ReadSetting
         raise IgmcError(f"JSON cannot hold the repeated labels of {matrix.name}: end --out in .csv")
     if suffix == ".parquet" and (schema := _parquet_schema(matrix, source)):
         return lambda blocks, out: write_table(_as_parquet(matrix.tables(blocks), schema), out)
-    return lambda blocks, out: write_table(matrix.tables(blocks), out)
+    return lambda blocks, out: write_table(matrix.tables(blocks), out, header)
 
 
 def beside(out: Location, word: str) -> str:
@@ -104,10 +104,10 @@ def _parquet_schema(matrix: Matrix, source: Any) -> pa.Schema | None:
     """Of the one file that the matrix is, if it is one. It may say where pandas's index is."""
     from pyarrow import parquet
 
-    if not (isinstance(matrix, SheetMatrix) and matrix.sheet.facts["format"] == "Parquet"):
+    if not (isinstance(matrix, SheetMatrix) and matrix.sheet.facts.get("format") == "Parquet"):
         return None
     file = File(source)
-    if not file.filesystem.get_file_info(file.path).is_file:
+    if file.suffix != ".parquet" or not file.filesystem.get_file_info(file.path).is_file:
         return None
     schema = parquet.read_schema(file.raw())
     return schema if len(schema) == matrix.sheet.width else None

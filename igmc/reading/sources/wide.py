@@ -29,7 +29,7 @@ class MeltedSheet(Sheet):
         skipped = set(skipped_positions(wide, settings))
         used = [at for at in range(wide.width) if at not in skipped]
         if wide.header is None:
-            read = used[1:] if _counts_ratings(wide, used, settings) else used
+            read = used[1:] if counts_ratings(wide, used, settings) else used
             columns, footer = wide.load(read), np.empty(0, np.intp)
             labels = [from_numpy(np.arange(size)) for size in (len(columns[0]), len(read))]
             summaries = len(used) - len(read)
@@ -83,7 +83,7 @@ def lacks_labels(sheet: Sheet, settings: ReadSettings) -> bool:
     used = sorted(set(range(sheet.width)) - set(skipped_positions(sheet, settings)))
     edges = [first[at] for at in used[1:]], [row[used[0]] for row in sheet.sample]
     along, down = (sum(_is_hole(cell, settings) for cell in edge) > 1 for edge in edges)
-    return along and (down or _counts_ratings(sheet, used, settings))
+    return along and (down or counts_ratings(sheet, used, settings))
 
 
 def skipped_positions(sheet: Sheet, settings: ReadSettings) -> list[int]:
@@ -137,7 +137,7 @@ def _is_hole(cell: str, settings: ReadSettings) -> bool:
     return is_missing(cell) or settings.unrated in (cell.lower(), number_in(cell))
 
 
-def _counts_ratings(sheet: Sheet, used: list[int], settings: ReadSettings) -> bool:
+def counts_ratings(sheet: Sheet, used: list[int], settings: ReadSettings) -> bool:
     """Whether the first column says how many ratings each row has, as Jester's does."""
     first, *others = used
     counts = [number_in(row[first]) for row in sheet.sample]

@@ -36,6 +36,7 @@ class Task(NamedTuple):
     matrix: Numbers
     units: Any  # of each column, in which errors are measured
     seeds: int
+    is_turned: bool = False  # with the same cells hidden
 
 
 def imputers(lab: Lab) -> str:
@@ -60,7 +61,9 @@ def _tasks(lab: Lab) -> Iterator[Task]:
             shape = len(ratings.user_ids), len(ratings.item_ids)
             rows = np.sort(np.random.default_rng(0).permutation(shape[0])[:MOST_ROWS])
             known = Known.at(shape, ratings.users, ratings.items, ratings.values)
-            yield Task(name, known.dense(rows), 1, 1)
+            yield (task := Task(name, known.dense(rows), 1, 1))
+            if len(rows) < shape[1]:  # the peers do better with more rows than columns
+                yield task._replace(name=f"{name}, transposed", is_turned=True)
     for name, load in TABLES.items():
         yield Task(name, matrix := load().data, matrix.std(axis=0), 5)
 
@@ -68,10 +71,11 @@ def _tasks(lab: Lab) -> Iterator[Task]:
 def _figures(task: Task, seed: int, lab: Lab) -> Iterator[tuple[str, float]]:
     is_hidden = np.random.default_rng(seed).random(task.matrix.shape) < HIDDEN_SHARE
     is_hidden &= ~np.isnan(task.matrix)
-    given = np.where(is_hidden, np.nan, task.matrix)
+    matrix, is_hidden = (each.T if task.is_turned else each for each in (task.matrix, is_hidden))
+    given = np.where(is_hidden, np.nan, matrix)
 
     def rmse(filled: Numbers) -> float:
-        return float(np.sqrt(np.mean(((filled - task.matrix) / task.units)[is_hidden] ** 2)))
+        return float(np.sqrt(np.mean(((filled - matrix) / task.units)[is_hidden] ** 2)))
 
     started = time.process_time()
     imputer = IGMCImputer(epochs=lab.epochs, random_state=seed, threads=lab.threads)
