@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any, Self
 
 DELAY = 0.5
+_running: set[Bar] = set()
 
 
 class Bar:
@@ -19,9 +20,13 @@ class Bar:
         self._shown: Any = None
 
     def __enter__(self) -> Self:
+        if _running:  # a part of some larger work, which has its own bar
+            self._due = math.inf
+        _running.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _running.discard(self)
         if self._shown is not None:
             self._shown.close()
 

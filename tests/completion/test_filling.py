@@ -7,6 +7,7 @@ import pytest
 from matrices import error, holed, low_rank
 
 import igmc
+from igmc import bars
 from igmc.completion import filler, learning
 from igmc.completion.gaussian import Gaussian
 from igmc.completion.known import Known, places
@@ -126,6 +127,18 @@ def test_blocks_and_threads_change_nothing(monkeypatch):
     whole = igmc.complete(GIVEN, threads=1)
     monkeypatch.setattr(filler, "BLOCK_CELLS", 20)
     assert np.array_equal(igmc.complete(GIVEN, threads=2), whole)
+
+
+def test_blocks_show_no_bars_of_their_own(monkeypatch, caplog, capsys):
+    found, _ = learning.learn(Known.of(holed(low_rank(12, 5, noise=1))), learning.FillSettings())
+    assert found.blend.shares[filler.NETWORK]
+    monkeypatch.setattr(bars, "DELAY", 0)
+    with caplog.at_level(logging.INFO, "igmc"):
+        found.fills(np.arange(9, dtype=np.int32))
+        assert "Predicting" in capsys.readouterr().err
+        with bars.Bar("Filling", 1, "rows", 0, always=True):
+            found.fills(np.arange(9, dtype=np.int32))
+    assert not capsys.readouterr().err
 
 
 def test_training_learns_no_leak_from_standardised_columns():

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from matrices import error, holed, low_rank
+from sklearn.datasets import load_breast_cancer
+from sklearn.impute import IterativeImputer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -43,6 +45,15 @@ def test_new_rows_are_filled_well_and_each_alone(imputer):
     order = np.random.default_rng(0).integers(90, size=120)
     expected = np.vstack([imputer.transform(OLD), filled])[order]
     assert np.array_equal(pickle.loads(before).transform(GIVEN[order]), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*Early stopping")
+def test_it_keeps_up_with_regression_on_a_dense_table():
+    truth = load_breast_cancer().data
+    given, spreads = holed(truth), truth.std(axis=0)
+    theirs = IterativeImputer(max_iter=5).fit_transform(given / spreads) * spreads
+    ours = IGMCImputer(epochs=0).fit_transform(given)
+    assert error(ours, truth, given) < error(theirs, truth, given)
 
 
 def test_frames_masks_and_empty_columns():
