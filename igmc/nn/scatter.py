@@ -66,15 +66,16 @@ def _by_relation(graphs: GraphTensors, relations: int) -> tuple[Messages, Tensor
 
 
 def _by_base(graphs: GraphTensors) -> tuple[Messages, Tensor]:
-    """The same, without a sum for every relation at every node."""
-    senders, receivers = graphs.edge_index
-    sums = RowSums(torch.arange(len(senders)), receivers, len(graphs.labels))
+    """The same, without a sum for every relation at every node. Only a CPU repeats it exactly."""
+    (senders, receivers), nodes = graphs.edge_index, len(graphs.labels)
 
     def messages(x: Tensor, mix: Tensor, bases: Tensor) -> Tensor:
         shares = mix.index_select(0, graphs.edge_type)[:, :, None]
-        return sums((shares * x.index_select(0, senders)[:, None]).flatten(1)) @ bases.flatten(0, 1)
+        each = (shares * x.index_select(0, senders)[:, None]).flatten(1)
+        sums = each.new_zeros(nodes, each.shape[1])
+        return sums.scatter_add_(0, receivers[:, None].expand_as(each), each) @ bases.flatten(0, 1)
 
-    return messages, sums.starts.diff()
+    return messages, torch.bincount(receivers, minlength=nodes)
 
 
 def pass_messages_in_torch(
