@@ -7,18 +7,15 @@ import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from ipaddress import ip_address
 
-import numpy as np
 import uvicorn
 
 from igmc.errors import IgmcError
 from igmc.runtime import log
 from igmc.serving.model import Model
-from igmc.subgraphs.graph import USER
 from igmc_pipeline.server.app import make_app
 from igmc_pipeline.server.guard import Access, name_in
 from igmc_pipeline.server.lanes import MAX_SECONDS
@@ -27,8 +24,6 @@ from igmc_pipeline.server.service import Service, notes
 
 TOKEN = "IGMC_TOKEN"
 MAX_CONNECTIONS = 1000
-WARMING_SECONDS = 3
-WARMING_USERS = 300
 
 
 class Server:
@@ -68,7 +63,7 @@ class Server:
         # One core to each request makes the most of them.
         live = Live(replace(model, scorer=replace(model.scorer, threads=1)), store, adopt=adopt)
         service = Service(live, model.scorer.threads)
-        _warm(service)
+        service.warmer.start()
         gc.freeze()
         config = uvicorn.Config(
             make_app(service, self._access),
@@ -91,18 +86,6 @@ class Server:
                 when_ready(url)
 
         Announcing(config).run([self._socket])
-
-
-def _warm(service: Service) -> None:
-    """The first lists work out which items are rated together, which takes many times as long."""
-    model, deadline = service.live.model, time.monotonic() + WARMING_SECONDS
-    rated = np.flatnonzero(model.evidence.degrees(USER)).astype(np.int32)
-    some = np.random.default_rng(0).permutation(rated)[:WARMING_USERS]
-    users = model.evidence.ids[USER].take(some).to_pylist()
-    for _ in service.quick.workers.map(
-        lambda user: time.monotonic() < deadline and model.recommend(user), users
-    ):
-        pass
 
 
 def _stop(*_: object) -> None:

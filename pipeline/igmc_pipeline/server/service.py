@@ -13,6 +13,7 @@ from igmc_pipeline.server.live import Batch, Live
 from igmc_pipeline.server.messages import MAX_BATCH
 from igmc_pipeline.server.metrics import Metrics
 from igmc_pipeline.server.store import Outcome
+from igmc_pipeline.server.warming import Warmer
 
 POLL_SECONDS = 0.2
 
@@ -30,6 +31,7 @@ class Service:
             "the store does not answer, so this may or may not be stored: send it again",
         )
         self.lanes = self.quick, self.slow, self.writer
+        self.warmer = Warmer(live, self.quick)
         self.metrics = Metrics(live, self.lanes)
         self.metrics.store_up.set_function(lambda: self.can_read_store)
         self.can_read_store = self.can_write_store = True
@@ -77,9 +79,10 @@ class Service:
 
     @asynccontextmanager
     async def running(self, _: object) -> AsyncIterator[None]:
-        follower = asyncio.create_task(self._follow())
+        chores = [asyncio.create_task(chore()) for chore in (self._follow, self.warmer.keep_up)]
         yield
-        follower.cancel()
+        for chore in chores:
+            chore.cancel()
         # A store that hangs must not hold up the end.
         with suppress(BusyError):
             await self.writer.run(self.live.store.close)
