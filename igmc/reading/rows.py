@@ -62,7 +62,7 @@ class Rows:
 def read_rows(sheet: Sheet, roles: Roles, settings: ReadSettings, events: bool = False) -> Rows:
     """For `events` the values are counts, and a row without one counts once."""
     columns = dict(zip(roles, sheet.load(list(roles.values())), strict=True))
-    rating_cells, is_large = columns.get(RATING), len(columns[ITEM]) > FEW_ROWS
+    rating_cells, is_large = columns.get(RATING), max(map(len, columns.values())) > FEW_ROWS
     rows = Rows(sheet, {}, facts={"skipped_rows": sheet.skipped_rows})
 
     def parse(role: str) -> Any:

@@ -89,6 +89,8 @@ class Plan:
         """With `parts`, the ratings are split already."""
         if ratings.feedback == "events" and not subgraphs.recipe.learns_lists:
             raise IgmcError(f"--preset {subgraphs.preset} predicts ratings, and these are events")
+        if ratings.feedback == "events":  # no pair is trained on, so no cap makes another run
+            pairs = PairSettings(list_examples=pairs.list_examples)
         self.ratings, self.parts = (
             split_ratings(ratings, split, test) if parts is None else (ratings, parts)
         )

@@ -21,6 +21,6 @@ def test_the_table_is_whole_and_the_ridge_knows_new_items(tmp_path):
             table.to_csv(tmp_path / name / file, index=False)
     places = "--data", tmp_path, "--out", tmp_path / "out"
     table = run_json("reproduce", "context", *places, "--epochs", 1)["table"]
-    assert [len(row) for row in table.values()] == [3, 3, 2, 3, 2, 2, 2, 2, 1]
+    assert [len(row) for row in table.values()] == [4, 4, 2, 3, 2, 2, 2, 2, 2, 2, 1]
     assert table["ridge on genres and year"]["ml-latest-small-new-items"] < 0.6
     assert table["features"]["ml-latest-small-new-items"] < ratings["rating"].std()

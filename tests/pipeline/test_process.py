@@ -33,7 +33,7 @@ def test_ctrl_c_during_an_import(ratings_file, tmp_path, module):
 
 
 def test_torch_running_out_of_memory(ratings_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.Tensor, "backward", lambda _: torch.empty(1 << 60, dtype=torch.int8))
+    monkeypatch.setattr(torch.autograd, "grad", lambda *_: torch.empty(1 << 60, dtype=torch.int8))
     flags = "--out", tmp_path, "--max-train-pairs", 10, "--pooling", "sum", "--preset", "paper"
     assert (
         "out of memory: lower --batch-size" in run("fit", ratings_file, *flags, fails=True).stderr

@@ -48,9 +48,9 @@ def test_other_parquet_bytes_are_the_same_run(ratings_file, tmp_path, monkeypatc
         model.without("user1").save(folder / "export")
         return contents(folder)
 
-    before, write = fit_and_export(tmp_path / "kept"), pq.write_table
+    before, write = fit_and_export(tmp_path / "kept"), pq.ParquetWriter
     monkeypatch.setattr(
-        pq, "write_table", lambda *given, **how: write(*given, **how | {"compression": "gzip"})
+        pq, "ParquetWriter", lambda *given, **how: write(*given, **how | {"compression": "gzip"})
     )
     assert fit_and_export(tmp_path / "kept") == before
     anew = fit_and_export(tmp_path / "anew")

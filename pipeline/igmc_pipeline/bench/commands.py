@@ -40,7 +40,7 @@ def bench_commands(
         raise IgmcError("this benchmark compares errors in ratings, and these are events")
     ratings, parts = split_ratings(ratings, SplitSettings(), test)
     with TemporaryDirectory(prefix="igmc-") as scratch:
-        files = [Path(scratch, f"{name}.parquet") for name in ("train", "test")]
+        files = Path(scratch, "train.parquet"), Path(scratch, "test.parquet")
         for path, part in zip(files, (TRAIN, TEST), strict=True):
             rows = ratings.take(parts == part)
             columns = {"user": rows.users, "item": rows.items, "rating": rows.values}
@@ -59,7 +59,7 @@ def bench_commands(
     def ratio(name: str, stage: str, cost: str) -> float | None:
         return runs[name][stage][cost] / runs["igmc"][stage][cost] if name in runs else None
 
-    result = {"runs": runs, "ratio": ratio("myFM", "fit", "processor_seconds")}
+    result: dict[str, Any] = {"runs": runs, "ratio": ratio("myFM", "fit", "processor_seconds")}
     if against:
         result["against_other"] = {stage: ratio("other igmc", stage, "seconds") for stage in STAGES}
     return result

@@ -71,7 +71,9 @@ def _tasks(lab: Lab) -> Iterator[Task]:
 def _figures(task: Task, seed: int, lab: Lab) -> Iterator[tuple[str, float]]:
     is_hidden = np.random.default_rng(seed).random(task.matrix.shape) < HIDDEN_SHARE
     is_hidden &= ~np.isnan(task.matrix)
-    matrix, is_hidden = (each.T if task.is_turned else each for each in (task.matrix, is_hidden))
+    matrix = task.matrix
+    if task.is_turned:
+        matrix, is_hidden = matrix.T, is_hidden.T
     given = np.where(is_hidden, np.nan, matrix)
 
     def rmse(filled: Numbers) -> float:
