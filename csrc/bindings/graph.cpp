@@ -126,14 +126,15 @@ py::tuple pair_details(const HeldGraph& held, const Array<int32_t>& users,
                        const Array<int32_t>& items) {
   const Graph& graph = held.graph;
   require(users.size() == items.size(), "users and items differ in length");
-  const auto column = [&](const double* Details::* member) {
-    const uint32_t* item = checked(graph, kItem, items).data;
-    return of_each<double>(graph, kUser, users, [&](uint32_t user) {
-      const uint32_t at = graph.find(kUser, user, *item++);
-      return at < graph.row(kUser, user).size ? entry(graph.details(kUser, user).*member, at) : NAN;
-    });
-  };
-  return py::make_tuple(column(&Details::values), column(&Details::times));
+  const auto raters = checked(graph, kUser, users), rated = checked(graph, kItem, items);
+  Array<double> values(users.size()), times(users.size());
+  double *value = values.mutable_data(), *time = times.mutable_data();
+  for (size_t pair = 0; pair < raters.size; ++pair) {
+    const uint32_t user = raters[pair], at = graph.find(kUser, user, rated[pair]);
+    const Details own = at < graph.row(kUser, user).size ? graph.details(kUser, user) : Details{};
+    value[pair] = entry(own.values, at), time[pair] = entry(own.times, at);
+  }
+  return py::make_tuple(values, times);
 }
 
 Array<int64_t> degrees(const HeldGraph& held, int side, const Array<int32_t>& nodes) {

@@ -27,8 +27,8 @@ struct RaterIndex::Read {
   template <class Isa>
   static IGMC_INLINE void run(RaterIndex& self, const Row& row, Column& column) {
     Vote* __restrict next = self.votes_.data() + column.first_vote;
-    uint16_t* __restrict counts = self.counts_.data();
-    const int16_t *offsets = self.commons_->user_offsets(), *scores = row.scores;
+    Tally* __restrict tallies = self.tallies_.data();
+    const int16_t* scores = row.scores;
     const uint32_t *nodes = row.nodes, own = self.user_, end = column.row_end;
     const int32_t item_offset = column.offset;
     const Roll::View roll = self.roll_.view();
@@ -36,9 +36,9 @@ struct RaterIndex::Read {
     const auto take = [&](uint32_t at, uint32_t user,
                           uint32_t rater) __attribute__((always_inline)) {
       if (__builtin_expect(user == own, 0)) return;
-      const int32_t residual = to_residual(scores[at] - offsets[user] - item_offset);
+      const int32_t residual = to_residual(scores[at] - tallies[rater].offset - item_offset);
       squares += residual * residual;
-      ++counts[rater];
+      ++tallies[rater].votes;
       *next++ = {rater, residual};
     };
     for (uint32_t first = 0; first < end; first += 64) {
@@ -113,7 +113,10 @@ void RaterIndex::call_roll(const Graph& graph, const Roll::Lists& asked) {
 }
 
 void RaterIndex::read_anchors(const Graph& graph) {
-  counts_.assign(roll_.size(), 0);
+  Tally* tallies = room(tallies_, roll_.size());
+  const int16_t* offsets = commons_->user_offsets();
+  for (uint32_t rater = 0; rater < roll_.size(); ++rater)
+    tallies[rater] = {0, offsets[roll_.user(rater)]};
   size_t vote_count = 0;
   for (Column& anchor : anchors_) {
     if (&anchor != &anchors_.back()) {
@@ -170,7 +173,7 @@ void RaterIndex::make_room() {
   uint32_t total = 0;
   for (size_t rater = 0; rater < roll_.size(); ++rater) {
     raters[rater] = {0, total, 0, 0};
-    total += counts_[rater];
+    total += tallies_[rater].votes;
   }
   room(entries_, total + kSpareEntries);
 }

@@ -108,6 +108,11 @@ class RaterIndex {
     uint16_t entries;
     int16_t residual;
   };
+  // All that reading a vote needs of its rater, so that it waits for memory only once.
+  struct Tally {
+    uint16_t votes;
+    int16_t offset;
+  };
   struct Read;
   struct AddUp;
 
@@ -138,7 +143,7 @@ class RaterIndex {
   Roll roll_;
   Roll::Lists called_;
   std::vector<Rater> raters_;  // by number in the roll
-  std::vector<uint16_t> counts_;
+  std::vector<Tally> tallies_;
 
   // By place, of which the first `served_` have slots, in their order.
   size_t served_ = 0;

@@ -40,7 +40,8 @@ def write_shards(
             _bytes_per_subgraph(plan, job, threads) if plan.rows else (1, 0)
         )
 
-        tasks: list[Task] = [*plan.tasks(folder.tag, packed_bytes), *plan.list_tasks(folder.tag)]
+        # In a large graph the lists take longest, and at the end they would leave threads idle.
+        tasks: list[Task] = [*plan.list_tasks(folder.tag), *plan.tasks(folder.tag, packed_bytes)]
         pending = []
         for task in tasks:
             if entry := finished_entry(job, task, (folder.earlier or {}).get("files", {})):
