@@ -42,25 +42,32 @@ class Roll {
   View view() const { return {bits_.data(), firsts_.data()}; }
 
  private:
+  template <class Visit>
+  static void each_bit(uint64_t bits, size_t word, Visit visit) {
+    for (; bits; bits &= bits - 1) visit(word * 64 + __builtin_ctzll(bits));
+  }
+
+  // The numbers rise with the users.
   void number(const Lists& lists, size_t words) {
     for (uint32_t word : used_) bits_[word] = 0;
     used_.clear(), users_.clear();
     uint64_t* bits = room(bits_, words);
     room(firsts_, words);
+    used_bits_.assign(words / 64 + 1, 0);
+    const auto set = [](uint64_t* among, uint32_t at) { among[at / 64] |= uint64_t{1} << at % 64; };
     for (const auto& users : lists) {
-      for (uint32_t user : users) {
-        if (bits[user / 64] == 0) used_.push_back(user / 64);
-        bits[user / 64] |= uint64_t{1} << user % 64;
-      }
+      for (uint32_t user : users) set(bits, user), set(used_bits_.data(), user / 64);
     }
-    for (uint32_t word : used_) {
-      firsts_[word] = users_.size();
-      for (uint64_t left = bits[word]; left; left &= left - 1)
-        users_.push_back(word * 64 + __builtin_ctzll(left));
+    for (size_t at = 0; at < used_bits_.size(); ++at) {
+      each_bit(used_bits_[at], at, [&](uint32_t word) {
+        used_.push_back(word);
+        firsts_[word] = users_.size();
+        each_bit(bits[word], word, [&](uint32_t user) { users_.push_back(user); });
+      });
     }
   }
 
-  std::vector<uint64_t> bits_;
+  std::vector<uint64_t> bits_, used_bits_;  // by user, and by word of those
   std::vector<uint32_t> firsts_, used_, users_;
   bool is_everyone_ = false;
 };

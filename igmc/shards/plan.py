@@ -1,10 +1,11 @@
 """Which pairs go into which shard. The plan depends on the data and the settings alone."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from igmc.errors import IgmcError
@@ -13,6 +14,7 @@ from igmc.folders.writer import describe_run
 from igmc.lists.candidates import INPUTS
 from igmc.lists.quizzes import set_quizzes
 from igmc.model.traits import BothEncodings
+from igmc.ratings.arrays import from_numpy
 from igmc.ratings.fingerprint import fingerprint
 from igmc.ratings.scale import Scale
 from igmc.ratings.split import SPLITS, TRAIN, SplitSettings, split_ratings
@@ -21,7 +23,7 @@ from igmc.runtime import log
 from igmc.settings import Settings, setting, without_defaults
 from igmc.shards.format import NODE_INPUTS, TRAINING_SPLITS
 from igmc.shards.lists import LIST_INPUTS, ListTask, list_tasks
-from igmc.subgraphs.graph import ITEM
+from igmc.subgraphs.graph import ITEM, id_keys
 from igmc.subgraphs.settings import SubgraphSettings
 
 SHARD_BYTES = 32 << 20  # before compression; each thread holds one shard at a time
@@ -108,8 +110,20 @@ class Plan:
         } | table_fingerprints(tables)
         self.run = record_run("shards", settings, without_defaults(settings, *PLAN_GROUPS), inputs)
 
+    def take(self, rows: NDArray[Any]) -> Ratings:
+        """As the graph numbers them. With users in key order, as in its rows, the guide goes
+        through memory in one direction.
+        """
+        (ids, nodes), chosen = self._users_by_key, self.ratings.take(rows)
+        return replace(chosen, user_ids=ids, users=nodes[chosen.users])
+
+    @cached_property
+    def _users_by_key(self) -> tuple[pa.StringArray, NDArray[np.int32]]:
+        order = np.argsort(id_keys(self.ratings.user_ids), stable=True)
+        return self.ratings.user_ids.take(from_numpy(order)), np.argsort(order).astype(np.int32)
+
     def training_ratings(self) -> Ratings:
-        return self.ratings.take(self.parts == 0)
+        return self.take(self.parts == TRAIN)
 
     @cached_property
     def scale(self) -> Scale:
@@ -178,7 +192,7 @@ class Plan:
         return np.argsort(self._turns[self.ratings.users[rows]], kind="stable")
 
     def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
-        chosen = self.ratings.take(rows)
+        chosen = self.take(rows)
         pairs, times = (chosen.users, chosen.items, chosen.values), None
         if chosen.times is not None and self.recipe.uses_context:
             times = np.where(self._is_untimed[rows], np.nan, chosen.times)
