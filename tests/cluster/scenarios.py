@@ -22,7 +22,7 @@ from safetensors.numpy import load_file
 
 import igmc
 from igmc.folders.files import writing
-from igmc.ratings.generate import World, generate_ratings
+from igmc.ratings.generate import World, generate
 
 
 def bring_up_loopback_alone():
@@ -57,10 +57,12 @@ def ray_cluster(_):
 
 
 def extract_on_two_nodes():
-    ratings = generate_ratings(World(1000, 800, 60_000))
+    world = World(1000, 800, 60_000, mood=0.3, item_features=0.3, user_features=0.2)
+    ratings, users, items = generate(world)
+    features = {"user_features": users, "item_features": items}
     busy_nodes, killed = set(), False
     with ThreadPoolExecutor(1) as driver:
-        extraction = driver.submit(igmc.extract, ratings, "on-ray", engine="ray")
+        extraction = driver.submit(igmc.extract, ratings, "on-ray", engine="ray", **features)
         while not extraction.done():
             workers = busy_workers()
             busy_nodes |= set(workers.values())
@@ -71,7 +73,7 @@ def extract_on_two_nodes():
             time.sleep(0.05)
         extraction.result()
     assert killed and len(busy_nodes) == 2
-    igmc.extract(ratings, "local")
+    igmc.extract(ratings, "local", **features)
     assert contents("on-ray") == contents("local")
     newest = max(Path("on-ray").rglob("*.*"), key=lambda path: path.stat().st_mtime_ns)
     assert newest.stat().st_mtime_ns == Path("on-ray/manifest.json").stat().st_mtime_ns
