@@ -47,10 +47,15 @@ class Roll {
     for (; bits; bits &= bits - 1) visit(word * 64 + __builtin_ctzll(bits));
   }
 
+  template <class Visit>
+  void each_used_word(Visit visit) const {
+    for (size_t at = 0; at < used_bits_.size(); ++at) each_bit(used_bits_[at], at, visit);
+  }
+
   // The numbers rise with the users.
   void number(const Lists& lists, size_t words) {
-    for (uint32_t word : used_) bits_[word] = 0;
-    used_.clear(), users_.clear();
+    each_used_word([&](uint32_t word) { bits_[word] = 0; });
+    users_.clear();
     uint64_t* bits = room(bits_, words);
     room(firsts_, words);
     used_bits_.assign(words / 64 + 1, 0);
@@ -58,17 +63,14 @@ class Roll {
     for (const auto& users : lists) {
       for (uint32_t user : users) set(bits, user), set(used_bits_.data(), user / 64);
     }
-    for (size_t at = 0; at < used_bits_.size(); ++at) {
-      each_bit(used_bits_[at], at, [&](uint32_t word) {
-        used_.push_back(word);
-        firsts_[word] = users_.size();
-        each_bit(bits[word], word, [&](uint32_t user) { users_.push_back(user); });
-      });
-    }
+    each_used_word([&](uint32_t word) {
+      firsts_[word] = users_.size();
+      each_bit(bits[word], word, [&](uint32_t user) { users_.push_back(user); });
+    });
   }
 
   std::vector<uint64_t> bits_, used_bits_;  // by user, and by word of those
-  std::vector<uint32_t> firsts_, used_, users_;
+  std::vector<uint32_t> firsts_, users_;
   bool is_everyone_ = false;
 };
 

@@ -110,20 +110,26 @@ class Plan:
         } | table_fingerprints(tables)
         self.run = record_run("shards", settings, without_defaults(settings, *PLAN_GROUPS), inputs)
 
-    def take(self, rows: NDArray[Any]) -> Ratings:
-        """As the graph numbers them. With users in key order, as in its rows, the guide goes
-        through memory in one direction.
-        """
-        (ids, nodes), chosen = self._users_by_key, self.ratings.take(rows)
-        return replace(chosen, user_ids=ids, users=nodes[chosen.users])
+    @cached_property
+    def _key_order(self) -> NDArray[np.intp]:
+        return np.argsort(id_keys(self.ratings.user_ids), stable=True)
 
     @cached_property
-    def _users_by_key(self) -> tuple[pa.StringArray, NDArray[np.int32]]:
-        order = np.argsort(id_keys(self.ratings.user_ids), stable=True)
-        return self.ratings.user_ids.take(from_numpy(order)), np.argsort(order).astype(np.int32)
+    def user_ids(self) -> pa.StringArray:
+        """In key order, as the graph's rows are, so the guide goes through memory one way."""
+        return self.ratings.user_ids.take(from_numpy(self._key_order))
+
+    @cached_property
+    def _user_nodes(self) -> NDArray[np.int32]:
+        return np.argsort(self._key_order).astype(np.int32)
+
+    def _take(self, rows: NDArray[Any]) -> Ratings:
+        """With the users numbered as in `user_ids`."""
+        chosen = self.ratings.take(rows)
+        return replace(chosen, user_ids=self.user_ids, users=self._user_nodes[chosen.users])
 
     def training_ratings(self) -> Ratings:
-        return self.take(self.parts == TRAIN)
+        return self._take(self.parts == TRAIN)
 
     @cached_property
     def scale(self) -> Scale:
@@ -192,7 +198,7 @@ class Plan:
         return np.argsort(self._turns[self.ratings.users[rows]], kind="stable")
 
     def task(self, name: str, split: str, rows: NDArray[Any], rows_per_group: int) -> ShardTask:
-        chosen = self.take(rows)
+        chosen = self._take(rows)
         pairs, times = (chosen.users, chosen.items, chosen.values), None
         if chosen.times is not None and self.recipe.uses_context:
             times = np.where(self._is_untimed[rows], np.nan, chosen.times)

@@ -31,13 +31,9 @@ def write_shards(
         if folder.is_finished:
             log.info(f"{files.show('')} is already complete.")
             return
-        known = plan.training_ratings()
-        graph, ids = (
-            build_graph(known, plan.scale, threads=threads),
-            (known.user_ids, known.item_ids),
-        )
-        del known
+        graph = build_graph(plan.training_ratings(), plan.scale, threads=threads)
         encodings, features = plan.features
+        ids = plan.user_ids, plan.ratings.item_ids
         guiding = features if plan.recipe.uses_context else NO_FEATURES
         job = Job(files, graph, plan.settings, *ids, plan.scale, guiding)
         packed_bytes, stored_bytes = (
